@@ -1,0 +1,25 @@
+"""Cross-domain few-shot learning on Corrupted-Omniglot and on your own images."""
+
+from importlib import import_module
+from typing import Any
+
+# Resolved on first use: every stage imports this file, and most need none of these.
+_EXPORTS = {
+    "TRAIN_DOMAINS": "data.domains",
+    "TEST_DOMAINS": "data.domains",
+    "corrupt": "data.corruptions",
+    "CorruptedOmniglot": "data.dataset",
+    "InputError": "common.errors",
+    "load": "bundled",
+}
+__all__ = list(_EXPORTS)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _EXPORTS:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_EXPORTS[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *_EXPORTS})

@@ -1,0 +1,1 @@
+"""Measurements on trained models. Nothing here trains an embedder."""

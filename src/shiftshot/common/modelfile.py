@@ -1,0 +1,54 @@
+"""The model file: safetensors, with a format version and the recipe to rebuild the model."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor
+
+from shiftshot.common.errors import InputError
+from shiftshot.common.files import atomic
+
+FORMAT_VERSION = 1
+# One metadata key: safetensors writes several in random order, which would change the file's hash.
+METADATA_KEY = "shiftshot"
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    kind: str
+    spec: dict[str, Any]
+    tensors: dict[str, Tensor]
+
+    def write(self, path: Path | str) -> None:
+        header = {"format": FORMAT_VERSION, "kind": self.kind, "spec": self.spec}
+        tensors = {name: value.detach().cpu().contiguous() for name, value in self.tensors.items()}
+        with atomic(path) as partial:
+            partial.write_bytes(save(tensors, {METADATA_KEY: json.dumps(header, sort_keys=True)}))
+
+    @classmethod
+    def read(cls, path: Path | str, kind: str) -> "ModelFile":
+        if not Path(path).is_file():
+            raise InputError(f"{path}: no such model file")
+        try:
+            with safe_open(path, framework="pt") as file:
+                metadata = file.metadata() or {}
+                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        except (SafetensorError, OSError) as error:
+            raise InputError(f"{path}: truncated, or not a safetensors file ({error})") from error
+        try:
+            header = json.loads(metadata[METADATA_KEY])
+            if header["format"] > FORMAT_VERSION:
+                raise InputError(
+                    f"{path}: model format {header['format']} is newer than this release reads "
+                    f"({FORMAT_VERSION}); upgrade shiftshot"
+                )
+            found = cls(header["kind"], header["spec"], tensors)
+        except (KeyError, TypeError, json.JSONDecodeError) as error:
+            raise InputError(f"{path}: a safetensors file, but not a shiftshot model") from error
+        if found.kind != kind:
+            raise InputError(f"{path}: holds a model of kind {found.kind!r}, not {kind!r}")
+        return found

@@ -1,0 +1,1 @@
+"""Sources, corruptions, splits and episodes. Knows nothing about models."""

@@ -1,0 +1,201 @@
+"""Few-shot tasks (thesis sections 5.1.1 and 6.1.1), sampled on the device that holds the data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from pydantic import PositiveInt
+from torch import Generator, Tensor
+
+from shiftshot.common.config import Config
+from shiftshot.common.errors import InputError
+from shiftshot.common.seeds import derive_seed
+from shiftshot.data.benchmark import Benchmark
+
+
+class TaskShape(Config):
+    way: PositiveInt
+    shot: PositiveInt
+    queries: PositiveInt
+
+    @property
+    def images(self) -> int:
+        return self.way * (self.shot + self.queries)
+
+
+@dataclass(frozen=True)
+class Support:
+    images: Tensor  # [tasks, images, channels, size, size]
+    labels: Tensor  # [tasks, images], from 0 to ways - 1
+    ways: int
+    generator: Generator | None = None  # Set in training only: without it nothing is sampled.
+
+
+@dataclass(frozen=True)
+class Tasks:
+    support: Support
+    queries: Tensor  # [tasks, images, channels, size, size]
+    query_labels: Tensor  # [tasks, images]
+    domains: Tensor  # [tasks], or [tasks, ways] in a domain task; positions in the sampler's list
+    classes: Tensor  # [tasks, ways], or [tasks] in a domain task; likewise
+
+
+class ImageStore:
+    """All images of a benchmark, on one device, read by row."""
+
+    def __init__(self, benchmark: Benchmark, device: torch.device | str = "cpu") -> None:
+        self.pixels = torch.from_numpy(benchmark.images).to(device)
+        self.device = self.pixels.device
+
+    def __getitem__(self, rows: Tensor) -> Tensor:
+        pixels = self.pixels.index_select(0, rows.flatten().to(self.device))
+        return pixels.unflatten(0, rows.shape).float().div_(255)
+
+
+@dataclass(frozen=True)
+class Draw:
+    """Which images make up some tasks, before any is read."""
+
+    rows: Tensor  # [tasks, ways, shot + queries]
+    shot: int
+    domains: Tensor
+    classes: Tensor
+
+    def load(self, store: ImageStore, generator: Generator | None = None) -> Tasks:
+        tasks, ways, _ = self.rows.shape
+        labels = torch.arange(ways, device=store.device)[:, None].expand(self.rows.shape)
+
+        def part(columns: slice) -> tuple[Tensor, Tensor]:
+            return store[self.rows[..., columns].flatten(1)], labels[..., columns].flatten(1)
+
+        support = Support(*part(slice(self.shot)), ways, generator)
+        return Tasks(support, *part(slice(self.shot, None)), self.domains, self.classes)
+
+    def split(self, tasks: int) -> list["Draw"]:
+        parts = (part.split(tasks) for part in (self.rows, self.domains, self.classes))
+        return [Draw(rows, self.shot, d, c) for rows, d, c in zip(*parts, strict=True)]
+
+
+def check_counts(
+    counts: np.ndarray, domains: Sequence[str], classes: Sequence[str], shape: TaskShape
+) -> None:
+    """Refuse a task shape that images [domains, classes] cannot fill. A count of 0 is allowed."""
+    needed = shape.shot + shape.queries
+    for domain, row in zip(domains, counts, strict=True):
+        for short in np.flatnonzero((row > 0) & (row < needed)):
+            raise InputError(
+                f"class {classes[short]!r} has {row[short]} images in domain {domain!r}, but "
+                f"{shape.shot} shot + {shape.queries} queries need {needed}"
+            )
+        if (present := np.count_nonzero(row)) < shape.way:
+            raise InputError(
+                f"domain {domain!r} has {present} classes, but {shape.way}-way tasks need {shape.way}"
+            )
+
+
+class Sampler:
+    """Draws tasks from some classes and domains of a benchmark, without synchronising a GPU."""
+
+    def __init__(
+        self,
+        benchmark: Benchmark,
+        classes: Sequence[int],
+        domains: Sequence[int],
+        shape: TaskShape,
+        device: torch.device | str = "cpu",
+    ) -> None:
+        cells = np.ix_(domains, classes)
+        counts = benchmark.counts[cells]
+        check_counts(
+            counts,
+            [benchmark.domain_names[i] for i in domains],
+            [benchmark.class_names[i] for i in classes],
+            shape,
+        )
+        self.shape, self.device = shape, torch.device(device)
+        self.domain_count = len(domains)
+        self._counts = torch.from_numpy(counts).to(device)
+        self._starts = torch.from_numpy(benchmark.starts[cells]).to(device)
+        self._most_images = int(counts.max())
+        self._has_shared_class = bool(counts.all(0).any())
+
+    def random_domains(self, tasks: int, generator: Generator, among: range | None = None) -> Tensor:
+        among = among or range(self.domain_count)
+        return torch.randint(
+            among.start, among.stop, (tasks,), generator=generator, device=self.device
+        )
+
+    def class_tasks(self, domains: Tensor, generator: Generator) -> Draw:
+        """One task for each of `domains`: tell its classes apart (equation 65)."""
+        classes = self._choose(self._counts[domains] > 0, self.shape.way, generator)
+        cells = domains[:, None], classes
+        drawings = self._choose(
+            self._exists(self._counts[cells]), self.shape.shot + self.shape.queries, generator
+        )
+        return Draw(self._starts[cells][..., None] + drawings, self.shape.shot, domains, classes)
+
+    def domain_tasks(self, tasks: int, generator: Generator) -> Draw:
+        """Tasks of one class each: tell its domains apart (equation 84)."""
+        if not self._has_shared_class:
+            raise InputError("domain tasks need a training class that is in every training domain")
+        shot, queries = self.shape.shot, self.shape.queries
+        ways = min(self.shape.way, self.domain_count)
+        shared = self._counts.amin(0)
+        classes = self._choose((shared > 0).expand(tasks, -1), 1, generator)
+        anywhere = torch.ones(tasks, self.domain_count, dtype=torch.bool, device=self.device)
+        domains = self._choose(anywhere, ways, generator)
+
+        # A drawing recurs in every domain, so the class's drawings are dealt to the support or to
+        # the queries once for the whole task.
+        count = shared[classes]
+        exists = self._exists(count)
+        rank = (self._noise(exists, generator) - exists.float()).argsort(-1).argsort(-1)
+        dealt = torch.minimum((count // 2).clamp(min=shot), count - queries)
+        in_support = (rank < dealt[..., None]).expand(-1, ways, -1)
+        support = self._choose(in_support, shot, generator)
+        drawings = torch.cat([support, self._choose(exists & ~in_support, queries, generator)], -1)
+        return Draw(self._starts[domains, classes][..., None] + drawings, shot, domains, classes[:, 0])
+
+    def _exists(self, counts: Tensor) -> Tensor:
+        return torch.arange(self._most_images, device=self.device) < counts[..., None]
+
+    def _noise(self, like: Tensor, generator: Generator) -> Tensor:
+        return torch.rand(like.shape, generator=generator, device=self.device)
+
+    def _choose(self, allowed: Tensor, count: int, generator: Generator) -> Tensor:
+        """`count` distinct allowed positions on the last axis, in random order."""
+        return self._noise(allowed, generator).masked_fill_(~allowed, -1).topk(count).indices
+
+
+def fixed_episodes(
+    benchmark: Benchmark, class_split: str, domain: int, shape: TaskShape, count: int, seed: int = 0
+) -> Draw:
+    """Evaluation episodes that depend on nothing but the arguments. More only adds to the end."""
+    sampler = Sampler(benchmark, benchmark.classes(class_split), [domain], shape)
+    name, only = benchmark.domain_names[domain], torch.zeros(1, dtype=torch.long)
+    draws = [
+        sampler.class_tasks(only, Generator().manual_seed(derive_seed(seed, class_split, name, i)))
+        for i in range(count)
+    ]
+    rows, classes = torch.cat([d.rows for d in draws]), torch.cat([d.classes for d in draws])
+    return Draw(rows, shape.shot, only.expand(count), classes)
+
+
+@dataclass(frozen=True)
+class TaskSource:
+    """What a method draws one training step's tasks from."""
+
+    sampler: Sampler
+    store: ImageStore
+    tasks: int
+    generator: Generator
+    progress: float = 0.0  # The share of training done.
+
+    def class_tasks(self, domains: Tensor | None = None) -> Tasks:
+        if domains is None:
+            domains = self.sampler.random_domains(self.tasks, self.generator)
+        return self.sampler.class_tasks(domains, self.generator).load(self.store, self.generator)
+
+    def domain_tasks(self) -> Tasks:
+        return self.sampler.domain_tasks(self.tasks, self.generator).load(self.store, self.generator)

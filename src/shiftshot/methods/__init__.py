@@ -1,0 +1,1 @@
+"""One few-shot method per file. The file name is the value of `method` in params.yaml."""

@@ -1,0 +1,65 @@
+"""Local matching: compare two images cell by cell, and let each cell move a little."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional as F
+
+from shiftshot.nn.norms import widened
+from shiftshot.nn.pooling import max_pool
+
+GRID = 7  # Finer maps are averaged down to this, since matching costs the square of the cells.
+
+
+class Cells(NamedTuple):
+    directions: Tensor  # [tasks, images, cells, width], unit vectors
+    importance: Tensor  # [tasks, images, cells], summing to 1 in each image
+
+
+class Matcher(nn.Module):
+    def __init__(self, fine: int, coarse: int | None, width: int) -> None:
+        """Describe cells from a map of `fine` channels, and perhaps the next one, of `coarse`."""
+        super().__init__()
+        self.from_fine = nn.Linear(fine, width + 1)
+        self.from_coarse = nn.Linear(coarse, width + 1, bias=False) if coarse else None
+        self.log_stiffness = nn.Parameter(torch.tensor(0.3).log())
+
+    def describe(self, fine: Tensor, coarse: Tensor) -> Cells:
+        described = _on_grid(self.from_fine(widened(fine)))
+        if self.from_coarse:
+            described = described + _on_grid(self.from_coarse(widened(coarse)))
+        return Cells(F.normalize(described[..., 1:], dim=-1), described[..., 0].softmax(-1))
+
+    def forward(self, seekers: Cells, targets: Cells, dtype: torch.dtype) -> Tensor:
+        """How well each seeker is found in each target: [tasks, targets, seekers].
+
+        That is the importance-weighted mean, over the seeker's cells, of the best cosine to any of
+        the target's cells, less a learned penalty on their squared distance.
+        """
+        axis = torch.linspace(-1, 1, GRID).to(seekers.directions)
+        position = torch.cartesian_prod(axis, axis) * (self.log_stiffness / 2).exp()
+        length, one = position.square().sum(1, keepdim=True), torch.ones_like(position[:, :1])
+
+        # -|p - q|^2 is itself a dot product, so one matrix product gives the penalised cosines.
+        def extended(cells: Cells, *extra: Tensor) -> Tensor:
+            place = torch.cat(extra, 1).expand(*cells.importance.shape, -1)
+            return torch.cat([cells.directions, place], -1).flatten(1, 2).to(dtype)
+
+        pairs = extended(targets, position, length, one) @ extended(
+            seekers, 2 * position, -one, -length
+        ).mT
+        pairs = pairs.view(-1, GRID, GRID, pairs.shape[-1])
+        best = max_pool(pairs, (GRID, GRID))
+        best = widened(best).view(len(seekers.importance), -1, *seekers.importance.shape[1:])
+        return (best * seekers.importance[:, None]).sum(-1)
+
+
+def _on_grid(x: Tensor) -> Tensor:
+    """[tasks, images, rows, columns, width] -> [tasks, images, GRID * GRID, width]."""
+    side = x.shape[2]
+    if side == GRID:
+        return x.flatten(2, 3)
+    mode = "area" if side > GRID else "linear"
+    resize = F.interpolate(torch.eye(side).to(x)[None], GRID, mode=mode)[0].T.contiguous()
+    return torch.kron(resize, resize) @ x.flatten(2, 3)

@@ -1,0 +1,1 @@
+"""Embedders, norms and small layers. Knows nothing about data or training."""

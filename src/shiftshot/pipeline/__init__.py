@@ -1,0 +1,1 @@
+"""The params schema, stage plumbing, the parallel runner and study scaffolding."""

@@ -1,0 +1,1 @@
+"""Models trained on single images, whose encoders become embeddings (thesis section 5.2)."""

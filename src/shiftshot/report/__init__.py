@@ -1,0 +1,1 @@
+"""Tables, figures and the claims check, all built from `metrics/`."""

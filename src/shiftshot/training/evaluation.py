@@ -1,0 +1,98 @@
+"""Few-shot accuracy on the fixed episodes that every method shares."""
+
+import hashlib
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from pydantic import Field
+
+from shiftshot.data.benchmark import Benchmark
+from shiftshot.data.episodes import Draw, ImageStore, TaskShape, fixed_episodes
+from shiftshot.methods.base import FewShotModel
+from shiftshot.training.statistics import estimate
+
+IMAGES_AT_ONCE = {"cpu": 700, "cuda": 20_000}
+
+
+class Protocol(TaskShape):
+    episodes: int = Field(ge=2)  # In each domain, of test classes.
+    train_class_episodes: int = Field(ge=2)
+
+
+@dataclass(frozen=True)
+class Scores:
+    correct: list[int]  # For each episode.
+    queries: int  # In one episode.
+    measures: dict[str, float]
+
+    @property
+    def accuracies(self) -> np.ndarray:
+        return np.array(self.correct) / self.queries
+
+
+@torch.no_grad()
+def score(model: FewShotModel[Any], store: ImageStore, episodes: Draw) -> Scores:
+    correct, measures = [], defaultdict(list)
+    at_once = IMAGES_AT_ONCE.get(store.device.type, IMAGES_AT_ONCE["cpu"])
+    for draw in episodes.split(max(1, at_once // episodes.rows[0].numel())):
+        tasks = draw.load(store)
+        state = model.adapt_tasks(tasks.support)
+        guesses = model.predict_tasks(state, tasks.queries).argmax(-1)
+        correct += (guesses == tasks.query_labels).sum(1).tolist()
+        for name, values in model.task_measures(state).items():
+            measures[name] += values.tolist()
+    means = {name: float(np.mean(values)) for name, values in measures.items()}
+    return Scores(correct, tasks.query_labels.shape[1], means)
+
+
+def validation_episodes(benchmark: Benchmark, shape: TaskShape, count: int) -> list[Draw]:
+    """Validation classes in training domains: all that any run may select on."""
+    return [fixed_episodes(benchmark, "val", d, shape, count) for d in benchmark.domains("train")]
+
+
+def evaluate(
+    model: FewShotModel[Any], benchmark: Benchmark, store: ImageStore, protocol: Protocol
+) -> dict[str, Any]:
+    """All four combinations of classes and domains (section 5.1.1). Test classes are the result."""
+    tested = evaluate_split(model, benchmark, store, protocol, "test", protocol.episodes)
+    seen = evaluate_split(model, benchmark, store, protocol, "train", protocol.train_class_episodes)
+    combinations = {
+        f"{classes}_classes": {key: value for key, value in result.items() if key.endswith("_domains")}
+        for classes, result in (("train", seen), ("test", tested))
+    }
+    return {"protocol": protocol.model_dump(), **tested, "combinations": combinations}
+
+
+def evaluate_split(
+    model: FewShotModel[Any],
+    benchmark: Benchmark,
+    store: ImageStore,
+    shape: TaskShape,
+    class_split: str,
+    count: int,
+    domain_splits: tuple[str, ...] = ("train", "test"),
+) -> dict[str, Any]:
+    """Accuracy on one split's classes: by split of domains, by domain, and by episode."""
+    digest, scores, splits = hashlib.sha256(), {}, benchmark.index.domains
+    for domain in benchmark.domains(*domain_splits):
+        episodes = fixed_episodes(benchmark, class_split, domain, shape, count)
+        digest.update(episodes.rows.numpy().tobytes())
+        scores[benchmark.domain_names[domain]] = score(model, store, episodes)
+    return {
+        **{
+            f"{split}_domains": estimate(s.accuracies for d, s in scores.items() if splits[d] == split)
+            for split in domain_splits
+        },
+        "per_domain": [
+            {"domain": domain, "split": splits[domain], **estimate([s.accuracies]), **s.measures}
+            for domain, s in scores.items()
+        ],
+        "episodes": {
+            "digest": digest.hexdigest()[:16],
+            "out_of": shape.way * shape.queries,
+            "correct": {domain: s.correct for domain, s in scores.items()},
+        },
+    }

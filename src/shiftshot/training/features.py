@@ -1,0 +1,43 @@
+"""Embed each image once, when the embedder is frozen and its moments are fixed."""
+
+import torch
+from torch import Tensor
+
+from shiftshot.data.episodes import ImageStore
+from shiftshot.nn.embedder import Embedder
+
+BATCH = {"cpu": 160, "cuda": 8192}
+
+
+class FeatureStore(ImageStore):
+    """Stands in for an ImageStore, and hands out features [..., width] in place of images.
+
+    Images are embedded in fixed blocks of rows, when first needed. The features therefore do not
+    depend on the order of the requests, which a resumed run would change.
+    """
+
+    def __init__(self, images: ImageStore, embedder: Embedder) -> None:
+        self.images, self.embedder, self.device = images, embedder, images.device
+        self.block = BATCH.get(self.device.type, BATCH["cpu"])
+        self.features = torch.empty(len(images.pixels), embedder.width, device=self.device)
+        self.missing = set(range(-(-len(self.features) // self.block)))
+        if self.device.type != "cpu":  # Asking which blocks are missing would synchronise.
+            self._embed(set(self.missing))
+
+    def __getitem__(self, rows: Tensor) -> Tensor:
+        if self.missing:
+            self._embed(self.missing.intersection((rows.flatten() // self.block).tolist()))
+        return self.features[rows.to(self.device)]
+
+    @torch.no_grad()
+    def _embed(self, blocks: set[int]) -> None:
+        if not blocks:
+            return
+        was_training = self.embedder.training
+        self.embedder.eval()
+        for block in blocks:
+            first, end = block * self.block, min((block + 1) * self.block, len(self.features))
+            rows = torch.arange(first, end, device=self.device)
+            self.features[first:end] = self.embedder.embed_batch(self.images[rows])
+        self.embedder.train(was_training)
+        self.missing -= blocks
