@@ -182,6 +182,11 @@ def fixed_episodes(
     return Draw(rows, shape.shot, only.expand(count), classes)
 
 
+def validation_episodes(benchmark: Benchmark, shape: TaskShape, count: int) -> list[Draw]:
+    """Validation classes in training domains: all that any run may select on."""
+    return [fixed_episodes(benchmark, "val", d, shape, count) for d in benchmark.domains("train")]
+
+
 @dataclass(frozen=True)
 class TaskSource:
     """What a method draws one training step's tasks from."""

@@ -18,12 +18,12 @@ class Cells(NamedTuple):
 
 
 class Matcher(nn.Module):
-    def __init__(self, fine: int, coarse: int | None, width: int) -> None:
+    def __init__(self, fine: int, coarse: int | None, width: int, stiffness: float) -> None:
         """Describe cells from a map of `fine` channels, and perhaps the next one, of `coarse`."""
         super().__init__()
         self.from_fine = nn.Linear(fine, width + 1)
         self.from_coarse = nn.Linear(coarse, width + 1, bias=False) if coarse else None
-        self.log_stiffness = nn.Parameter(torch.tensor(0.3).log())
+        self.log_stiffness = nn.Parameter(torch.tensor(stiffness).log())
 
     def describe(self, fine: Tensor, coarse: Tensor) -> Cells:
         described = _on_grid(self.from_fine(widened(fine)))

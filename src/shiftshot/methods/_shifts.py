@@ -14,7 +14,7 @@ from torch.nn import functional as F
 
 from shiftshot.data.episodes import Tasks
 
-Family = Literal["clutter", "warp", "thickness", "occlusion", "filter", "noise", "tone"]
+Family = Literal["clutter", "scribble", "warp", "thickness", "occlusion", "filter", "noise", "tone"]
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,15 @@ def clutter(x: Tensor, dice: Dice) -> Tensor:
     others = resample(x.roll(1, 1), matrices + 0.25 * dice.normal(*matrices.shape))
     pieces = (dice.field(3) - dice.per_task(-0.5, 0.8)).mul(4).clamp(0, 1)
     return torch.maximum(x, others * pieces * dice.per_task(0.6, 1.3)).clamp(max=1)
+
+
+def scribble(x: Tensor, dice: Dice) -> Tensor:
+    """Stray curves: the contour lines of a smooth random field."""
+    field = torch.lerp(dice.field(3), dice.field(6), dice.per_task(0, 0.7))
+    down, across = torch.gradient(field, dim=(3, 4))
+    pixels_off = (field - dice.per_task(0, 1.2)).abs() / (torch.hypot(down, across) + 1e-4)
+    ink = (dice.per_task(0.8, 1.7) - pixels_off).clamp(0, 1)
+    return torch.maximum(x, ink * dice.per_task(0.6, 1.3)).clamp(max=1)
 
 
 def warp(x: Tensor, dice: Dice) -> Tensor:
@@ -121,6 +130,7 @@ def tone(x: Tensor, dice: Dice) -> Tensor:
 # In the order in which they apply.
 FAMILIES: dict[str, Callable[[Tensor, Dice], Tensor]] = {
     "clutter": clutter,
+    "scribble": scribble,
     "warp": warp,
     "thickness": thickness,
     "occlusion": occlusion,

@@ -148,7 +148,7 @@ def method_class(name: str) -> type[FewShotModel[Any]]:
     for value in vars(module).values():
         is_method = isinstance(value, type) and issubclass(value, FewShotModel)
         if is_method and value.__module__ == module.__name__:
-            return value  # type: ignore[no-any-return]
+            return value
     raise InputError(f"methods/{name}.py defines no subclass of FewShotModel")
 
 

@@ -72,7 +72,10 @@ class Leo(FewShotModel[Adapted]):
         return self.adapt_head(*self.embedder.adapt(support.images), support)
 
     def predict_tasks(self, state: Adapted, queries: Tensor) -> Tensor:
-        return self.classify(self.embedder(queries, state.norms), state.weights)
+        return self.classify(self.embed_queries(state, queries), state.weights)
+
+    def embed_queries(self, state: Adapted, queries: Tensor) -> Tensor:
+        return self.embedder(queries, state.norms)
 
     def losses(self, source: TaskSource) -> dict[str, Tensor]:
         return self.solve(source.class_tasks())[0]
@@ -80,7 +83,7 @@ class Leo(FewShotModel[Adapted]):
     def solve(self, tasks: Tasks) -> tuple[dict[str, Tensor], Tensor]:
         """Algorithm 2, lines 7 to 15: the losses of some tasks, and their query features."""
         state = self.adapt_tasks(tasks.support)
-        features = self.embedder(tasks.queries, state.norms)
+        features = self.embed_queries(state, tasks.queries)
         return self.head_losses(state, features, tasks), features
 
     def head_losses(self, state: Adapted, features: Tensor, tasks: Tasks) -> dict[str, Tensor]:
@@ -89,7 +92,7 @@ class Leo(FewShotModel[Adapted]):
         return losses | {"loss": losses["loss"] + state.penalty}
 
     def classify(self, features: Tensor, weights: Tensor) -> Tensor:
-        return self.temperature(layers.cosines(features, weights))  # type: ignore[no-any-return]
+        return self.temperature(layers.cosines(features, weights))
 
     def adapt_head(self, features: Tensor, norms: EmbedderState, support: Support) -> Adapted:
         """Algorithm 2, lines 7 to 13, on support features [tasks, images, width]."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 import torch
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Tensor
 
 from shiftshot.data.episodes import Support, TaskSource
@@ -35,8 +35,10 @@ class Robust(Leo):
         matching: bool = True
         cell_width: PositiveInt = 28
         two_scales: bool = True
-        both_directions: bool = True
+        both_directions: bool = False
         view_angles: tuple[float, ...] = ()
+        match_temperature: PositiveFloat = 20.0
+        stiffness: PositiveFloat = 0.3
         leo_weight: NonNegativeFloat = 0.5
 
     settings: Settings
@@ -48,8 +50,8 @@ class Robust(Leo):
         if self.settings.matching:
             widths = spec.trunk.widths
             coarse = widths[self._coarse_block()] if self.settings.two_scales else None
-            self.matcher = Matcher(widths[1], coarse, self.settings.cell_width)
-            self.match_temperature = layers.Temperature(20.0)
+            self.matcher = Matcher(widths[1], coarse, self.settings.cell_width, self.settings.stiffness)
+            self.match_temperature = layers.Temperature(self.settings.match_temperature)
 
     def adapt_tasks(self, support: Support) -> Matched:
         # With the background at zero, the convolutions' zero padding draws no frame.
@@ -106,7 +108,7 @@ class Robust(Leo):
             found = self.matcher(cells, view, dtype)
             if self.settings.both_directions:
                 found = (found + self.matcher(view, cells, dtype).mT) / 2
-            return found  # type: ignore[no-any-return]
+            return found
 
         best_view = torch.stack([similarity(view) for view in state.views]).amax(0)
         return features, self.match_temperature(state.shares @ best_view).mT

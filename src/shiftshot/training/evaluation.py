@@ -48,11 +48,6 @@ def score(model: FewShotModel[Any], store: ImageStore, episodes: Draw) -> Scores
     return Scores(correct, tasks.query_labels.shape[1], means)
 
 
-def validation_episodes(benchmark: Benchmark, shape: TaskShape, count: int) -> list[Draw]:
-    """Validation classes in training domains: all that any run may select on."""
-    return [fixed_episodes(benchmark, "val", d, shape, count) for d in benchmark.domains("train")]
-
-
 def evaluate(
     model: FewShotModel[Any], benchmark: Benchmark, store: ImageStore, protocol: Protocol
 ) -> dict[str, Any]:

@@ -7,9 +7,9 @@ import numpy as np
 from pydantic import PositiveInt
 
 from shiftshot.data.benchmark import Benchmark
-from shiftshot.data.episodes import ImageStore, Sampler, TaskShape, TaskSource
+from shiftshot.data.episodes import ImageStore, Sampler, TaskShape, TaskSource, validation_episodes
 from shiftshot.methods.base import FewShotModel
-from shiftshot.training.evaluation import score, validation_episodes
+from shiftshot.training.evaluation import score
 from shiftshot.training.features import FeatureStore
 from shiftshot.training.loop import Curve, Job, Losses, train
 from shiftshot.training.optimiser import MuonAdamW, Rates

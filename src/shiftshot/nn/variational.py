@@ -1,0 +1,80 @@
+"""The encoder and decoder of the variational models."""
+
+from typing import NamedTuple
+
+from torch import Generator, Tensor, nn
+from torch.nn import functional as F
+
+from shiftshot.nn.embedder import Embedder, Layer, Trunk
+from shiftshot.nn.layers import normal_like
+from shiftshot.nn.norms import NaiveNorm, widened
+from shiftshot.nn.precision import MixedPrecision
+
+
+class Gaussian(NamedTuple):
+    mean: Tensor  # [images, width]
+    spread: Tensor
+
+    @classmethod
+    def from_raw(cls, mean: Tensor, raw_spread: Tensor) -> "Gaussian":
+        return cls(mean, F.softplus(raw_spread) + 1e-4)
+
+    def sample(self, generator: Generator) -> Tensor:
+        return self.mean + self.spread * normal_like(self.mean, generator)
+
+
+class Encoder(nn.Module):
+    """A fully connected layer on the shared trunk (thesis section 5.2.3)."""
+
+    def __init__(self, channels: int, trunk: Trunk, width: int) -> None:
+        super().__init__()
+        self.width = width
+        self.embedder = Embedder(channels, trunk, NaiveNorm, latent=width)
+        self.spread = nn.Linear(trunk.widths[-1], width)
+
+    def forward(self, images: Tensor) -> Gaussian:
+        last = self.embedder.maps(images[None], None)[0][-1]
+        raw_spread = self.spread(widened(last).flatten(2).relu()) - 1
+        return Gaussian.from_raw(self.embedder.features(last)[0], raw_spread[0])
+
+
+class ConvEncoder(nn.Module):
+    """DIVA Conv's encoder: a convolution on the unpooled last map, so the latent is a map too."""
+
+    def __init__(self, channels: int, size: int, trunk: Trunk, width: int) -> None:
+        super().__init__()
+        cells = (size // 2 ** (len(trunk.widths) - 1)) ** 2
+        planes = max(1, round(width / cells))
+        self.width = planes * cells  # As near to `width` as whole planes allow.
+        self.embedder = Embedder(channels, trunk, NaiveNorm, last_pooling="none")
+        self.head = nn.Conv2d(trunk.widths[-1], 2 * planes, 3, padding=1)
+
+    def forward(self, images: Tensor) -> Gaussian:
+        last = widened(self.embedder.maps(images[None], None)[0][-1][0])
+        mean, raw_spread = self.head(last.relu().permute(0, 3, 1, 2)).flatten(1).chunk(2, 1)
+        return Gaussian.from_raw(mean, raw_spread - 1)
+
+
+class Decoder(MixedPrecision):
+    """Latents [images, width] -> the logits of Bernoulli pixels [images, channels, size, size]."""
+
+    def __init__(self, latent: int, width: int, channels: int, size: int) -> None:
+        super().__init__()
+        self.size, self.side = size, -(-size // 4)
+        self.expand = nn.Linear(latent, self.side**2 * width)
+        # Both convolutions run at a quarter of the size, and the last one's channels become pixels.
+        self.refine = Layer(width, 2 * width, NaiveNorm, "none", early_moments=False)
+        self.paint = nn.Conv2d(2 * width, 16 * channels, 3, padding=1)
+
+    def forward(self, latents: Tensor) -> Tensor:
+        x = self.narrowed(self.expand(latents)).relu().view(1, len(latents), self.side, self.side, -1)
+        x = self.refine(x, None, None)[0][0].relu().permute(0, 3, 1, 2)
+        patches = F.conv2d(x, self.paint.weight.to(x.dtype), padding=1)
+        assert self.paint.bias is not None
+        pixels = F.pixel_shuffle(widened(patches) + self.paint.bias[:, None, None], 4)
+        return pixels[..., : self.size, : self.size]
+
+
+def reconstruction_loss(logits: Tensor, images: Tensor) -> Tensor:
+    """Minus the log-likelihood of each image."""
+    return F.binary_cross_entropy_with_logits(logits, images, reduction="none").sum((1, 2, 3))

@@ -1,0 +1,26 @@
+"""The Classifier (thesis section 5.2.3): a linear layer on the shared trunk."""
+
+from torch import Generator, Tensor, nn
+
+from shiftshot.data.batches import Batch
+from shiftshot.nn.embedder import Embedder
+from shiftshot.nn.layers import accuracy, cross_entropy
+from shiftshot.nn.norms import NaiveNorm
+from shiftshot.pretraining.base import PretrainingModel, PretrainingSpec
+
+
+class Classifier(PretrainingModel):
+    def __init__(self, spec: PretrainingSpec) -> None:
+        super().__init__(spec)
+        self.embedder = Embedder(spec.channels, spec.trunk, NaiveNorm)
+        self.head = nn.Linear(self.embedder.width, spec.classes)
+
+    def class_embedder(self) -> Embedder:
+        return self.embedder
+
+    def classify(self, images: Tensor) -> Tensor:
+        return self.head(self.embedder.embed_batch(images))
+
+    def losses(self, batch: Batch, generator: Generator, progress: float) -> dict[str, Tensor]:
+        logits = self.classify(batch.images)
+        return {"loss": cross_entropy(logits, batch.classes), "accuracy": accuracy(logits, batch.classes)}

@@ -1,0 +1,136 @@
+"""The Domain Invariant Variational Autoencoder (Ilse et al., 2020; thesis equations 52-60)."""
+
+import math
+from collections.abc import Collection
+from typing import Any
+
+import torch
+from pydantic import Field, NonNegativeFloat, PositiveInt
+from torch import Generator, Tensor, nn
+from torch.nn import functional as F
+
+from shiftshot.data.batches import Batch
+from shiftshot.nn.embedder import Embedder
+from shiftshot.nn.layers import accuracy, entropy, gaussian_kl
+from shiftshot.nn.variational import ConvEncoder, Decoder, Encoder, Gaussian, reconstruction_loss
+from shiftshot.pretraining.base import PretrainingModel, PretrainingSpec
+
+LATENTS = ("d", "x", "y")  # Domain, residual and class.
+
+
+class ConditionalPrior(nn.Module):
+    """p(z | label): a small network on the one-hot label."""
+
+    def __init__(self, labels: int, width: int) -> None:
+        super().__init__()
+        self.hidden = nn.Parameter(0.1 * torch.randn(labels, 64).abs())
+        self.output = nn.Linear(64, 2 * width)
+
+    def forward(self, labels: Tensor | slice) -> Gaussian:
+        mean, raw_spread = self.output(self.hidden[labels].relu()).chunk(2, -1)
+        return Gaussian.from_raw(mean, raw_spread + 0.5)
+
+
+def unlabelled_kl(posterior: Gaussian, priors: Gaussian, class_logits: Tensor) -> Tensor:
+    """What replaces equation 60 without a label: its mean over q(y | z_y), plus KL(q || uniform)."""
+    # The KL to every class's prior is linear in these statistics, so their means are enough.
+    shares, precision = class_logits.softmax(-1), priors.spread**-2
+    quadratic = (
+        (posterior.mean.square() + posterior.spread.square()) * (shares @ precision)
+        - 2 * posterior.mean * (shares @ (priors.mean * precision))
+        + shares @ (priors.mean.square() * precision)
+    )
+    kl = (quadratic - 1) / 2 + shares @ priors.spread.log() - posterior.spread.log()
+    return kl.sum(1) + math.log(shares.shape[1]) - entropy(class_logits)
+
+
+class Diva(PretrainingModel):
+    class Settings(PretrainingModel.Settings):
+        latent_d: PositiveInt = 32
+        latent_x: PositiveInt = 32
+        latent_y: PositiveInt = 64
+        convolutional: bool = False
+        decoder_width: PositiveInt = 32
+        alpha_d: NonNegativeFloat = 50.0
+        alpha_y: NonNegativeFloat = 100.0
+        beta_d: NonNegativeFloat = 1.0
+        beta_x: NonNegativeFloat = 1.0
+        beta_y: NonNegativeFloat = 1.0
+        beta_warmup: float = Field(1.0, gt=0, le=1)
+        unlabelled_share: float = Field(0.0, ge=0, lt=1)
+
+    settings: Settings
+
+    def __init__(self, spec: PretrainingSpec) -> None:
+        super().__init__(spec)
+        encoders: dict[str, Any] = {z: self._encoder(z) for z in LATENTS}
+        self.encoders = nn.ModuleDict(encoders)
+        self.widths: dict[str, int] = {z: encoder.width for z, encoder in encoders.items()}
+        self.decoder = Decoder(
+            sum(self.widths.values()), self.settings.decoder_width, spec.channels, spec.size
+        )
+        self.domain_prior = ConditionalPrior(spec.domains, self.widths["d"])
+        self.class_prior = ConditionalPrior(spec.classes, self.widths["y"])
+        self.domain_head = nn.Sequential(nn.ReLU(), nn.Linear(self.widths["d"], spec.domains))
+        self.class_head = nn.Sequential(nn.ReLU(), nn.Linear(self.widths["y"], spec.classes))
+
+    def encode(self, images: Tensor) -> dict[str, Gaussian]:
+        """Equation 53."""
+        return {z: self.encoders[z](images) for z in LATENTS}
+
+    def class_embedder(self) -> Embedder:
+        return self.embedder_of("y")
+
+    def embedder_of(self, latent: str) -> Embedder:
+        embedder = self.encoders[latent].embedder
+        assert isinstance(embedder, Embedder)
+        return embedder
+
+    def classify(self, images: Tensor) -> Tensor:
+        return self.class_head(self.encoders["y"](images).mean)
+
+    def reconstruct(self, images: Tensor, kept: Collection[str]) -> Tensor:
+        """Decode the posterior means of the `kept` latents, with the others at the origin."""
+        means = [posterior.mean * (z in kept) for z, posterior in self.encode(images).items()]
+        return self.decoder(torch.cat(means, 1)).sigmoid()
+
+    def losses(self, batch: Batch, generator: Generator, progress: float) -> dict[str, Tensor]:
+        return self.losses_and_samples(batch, generator, progress)[0]
+
+    def losses_and_samples(
+        self, batch: Batch, generator: Generator, progress: float
+    ) -> tuple[dict[str, Tensor], dict[str, Tensor]]:
+        """Minus equations 54-60, from one sample of each latent."""
+        settings, q = self.settings, self.encode(batch.images)
+        z = {name: posterior.sample(generator) for name, posterior in q.items()}
+        error = reconstruction_loss(self.decoder(torch.cat(list(z.values()), 1)), batch.images)
+        class_logits, domain_logits = self.class_head(z["y"]), self.domain_head(z["d"])
+        class_loss = F.cross_entropy(class_logits, batch.classes, reduction="none")
+        domain_loss = F.cross_entropy(domain_logits, batch.domains, reduction="none")
+        kl_d = gaussian_kl(*q["d"], *self.domain_prior(batch.domains)).sum(1)
+        kl_x = gaussian_kl(*q["x"]).sum(1)
+        kl_y = gaussian_kl(*q["y"], *self.class_prior(batch.classes)).sum(1)
+
+        if settings.unlabelled_share:
+            # Golden-ratio steps spread evenly, and always hide the labels of the same images.
+            hidden = batch.rows * 618_033 % 1_000_000 < settings.unlabelled_share * 1_000_000
+            every_prior = self.class_prior(slice(None))
+            kl_y = torch.where(hidden, unlabelled_kl(q["y"], every_prior, class_logits), kl_y)
+            class_loss = class_loss * ~hidden
+
+        kl = settings.beta_d * kl_d + settings.beta_x * kl_x + settings.beta_y * kl_y
+        auxiliary = settings.alpha_d * domain_loss + settings.alpha_y * class_loss
+        scalars = {
+            "loss": error + min(1.0, progress / settings.beta_warmup) * kl + auxiliary,
+            "reconstruction": error,
+            "kl": kl,
+            "accuracy": accuracy(class_logits, batch.classes),
+            "domain_accuracy": accuracy(domain_logits, batch.domains),
+        }
+        return {name: values.mean() for name, values in scalars.items()}, z
+
+    def _encoder(self, latent: str) -> Encoder | ConvEncoder:
+        spec, width = self.spec, getattr(self.settings, f"latent_{latent}")
+        if self.settings.convolutional:
+            return ConvEncoder(spec.channels, spec.size, spec.trunk, width)
+        return Encoder(spec.channels, spec.trunk, width)

@@ -1,0 +1,110 @@
+"""Mutual Information Neural Estimation (Belghazi et al., 2018) on DIVA (thesis section 5.2.5)."""
+
+import math
+from itertools import combinations
+from typing import Any, Literal
+
+import torch
+from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from torch import Generator, Tensor, nn
+
+from shiftshot.common.config import Config
+from shiftshot.data.batches import Batch
+from shiftshot.nn.layers import mlp
+from shiftshot.pretraining.diva import Diva
+from shiftshot.training.optimiser import AdamW
+
+Bound = Literal["sigmoid", "none"]
+Latents = dict[str, Tensor]  # name -> [images, width]
+
+
+class MineSettings(Config):
+    weight: NonNegativeFloat = 100.0
+    bound: Bound = "sigmoid"
+    critic_steps: PositiveInt = 5
+    critic_width: PositiveInt = 128
+    critic_rate: PositiveFloat = 0.001
+    rate_factor: PositiveFloat = 0.2  # DIVA's learning rates, against those of its first training.
+
+
+def donsker_varadhan(joint: Tensor, marginal: Tensor) -> Tensor:
+    """Equation 79, from the critic's scores on true pairs and on shuffled ones."""
+    return joint.mean() - marginal.logsumexp(0) + math.log(len(marginal))
+
+
+class Critics(nn.Module):
+    """One critic for each pair of latents, with the optimiser that keeps its bound tight."""
+
+    def __init__(self, widths: dict[str, int], settings: MineSettings, device: torch.device) -> None:
+        super().__init__()
+        self.settings, hidden = settings, settings.critic_width
+        self.networks = nn.ModuleDict(
+            {a + b: mlp(widths[a] + widths[b], hidden, hidden, 1) for a, b in combinations(widths, 2)}
+        ).to(device)
+        self.optimiser = AdamW(self.parameters())
+
+    def bounds(self, latents: Latents, generator: Generator) -> dict[str, Tensor]:
+        bounds = {}
+        for a, b in combinations(latents, 2):
+            first, second = latents[a], latents[b]
+            order = torch.rand(len(second), generator=generator, device=second.device).argsort()
+            pairs = torch.cat([first.repeat(2, 1), torch.cat([second, second[order]])], 1)
+            scores = self.networks[a + b](pairs)[:, 0]
+            scores = scores.sigmoid() if self.settings.bound == "sigmoid" else scores
+            bounds[a + b] = donsker_varadhan(*scores.chunk(2))
+        return bounds
+
+    def total(self, latents: Latents, generator: Generator) -> Tensor:
+        return torch.stack(list(self.bounds(latents, generator).values())).sum()
+
+    def tighten(self, latents: Latents, generator: Generator) -> None:
+        self.zero_grad()
+        with torch.enable_grad():
+            (-self.total(latents, generator)).backward()
+        self.optimiser.update(self.settings.critic_rate)
+
+
+class Refinement:
+    """DIVA's loss plus the three bounds. Each call first lets the critics catch up."""
+
+    def __init__(self, diva: Diva, settings: MineSettings, device: torch.device) -> None:
+        self.diva, self.settings = diva, settings
+        self.critics = Critics(diva.widths, settings, device)
+        # Earlier steps' latents: new images for each critic step, with no more encoder passes.
+        self.recent: list[Latents] = []
+
+    def losses(self, batch: Batch, generator: Generator) -> dict[str, Tensor]:
+        for latents in self.recent:
+            self.critics.tighten(latents, generator)
+        losses, latents = self.diva.losses_and_samples(batch, generator, progress=1.0)
+        self.recent.append({name: value.detach() for name, value in latents.items()})
+        del self.recent[: -self.settings.critic_steps]
+        total = self.critics.total(latents, generator)
+        return losses | {"loss": losses["loss"] + self.settings.weight * total, "bounds": total}
+
+    def state_dict(self) -> dict[str, Any]:
+        critics, optimiser = self.critics.state_dict(), self.critics.optimiser.state_dict()
+        return {"critics": critics, "optimiser": optimiser, "recent": self.recent}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.critics.load_state_dict(state["critics"])
+        self.critics.optimiser.load_state_dict(state["optimiser"])
+        self.recent = state["recent"]
+
+
+def fresh_bounds(
+    latents: Latents, settings: MineSettings, steps: int, generator: Generator
+) -> dict[str, float]:
+    """Train new critics on four fifths of some shuffled samples, and score the rest.
+
+    The critics of a refinement are no judges: DIVA was trained to fool exactly them.
+    """
+    sample = next(iter(latents.values()))
+    cut = 4 * len(sample) // 5
+    critics = Critics({name: z.shape[1] for name, z in latents.items()}, settings, sample.device)
+    for _ in range(steps):
+        chosen = torch.randint(cut, (256,), generator=generator, device=sample.device)
+        critics.tighten({name: z[chosen] for name, z in latents.items()}, generator)
+    with torch.no_grad():
+        bounds = critics.bounds({name: z[cut:] for name, z in latents.items()}, generator)
+    return {pair: bound.item() for pair, bound in bounds.items()}

@@ -1,0 +1,97 @@
+"""Pre-training on single images, on the one loop, and its accuracy on held-out drawings."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from pydantic import PositiveInt
+from torch import Tensor
+
+from shiftshot.common.config import Config
+from shiftshot.data.batches import Batch, LabelledImages
+from shiftshot.data.benchmark import Benchmark
+from shiftshot.data.episodes import Draw, ImageStore, TaskShape, validation_episodes
+from shiftshot.nn.embedder import Embedder
+from shiftshot.nn.layers import accuracy, class_means, cosines
+from shiftshot.pretraining.base import PretrainingModel
+from shiftshot.training.loop import Curve, Job, Step, train
+from shiftshot.training.optimiser import MuonAdamW, Rates
+from shiftshot.training.statistics import estimate
+
+
+class BatchBudget(Config):
+    batch: PositiveInt
+    total_images: PositiveInt
+
+    @property
+    def steps(self) -> int:
+        return max(1, round(self.total_images / self.batch))
+
+
+def pretrain(
+    model: PretrainingModel,
+    benchmark: Benchmark,
+    store: ImageStore,
+    domains: Sequence[int],
+    budget: BatchBudget,
+    rates: Rates,
+    validation_shape: TaskShape,
+    job: Job,
+    losses: Callable[[Batch, Step], dict[str, Tensor]] | None = None,
+    extra_state: Mapping[str, Any] | None = None,
+) -> Curve:
+    """Train on the training classes of `domains`, with the model's own losses unless given others."""
+    images = LabelledImages(benchmark, store, domains, held_out=False)
+    # The held-out drawings are the test, so validation is few-shot, on validation classes.
+    episodes = validation_episodes(benchmark, validation_shape, job.validation.episodes)
+
+    def step_losses(step: Step) -> dict[str, Tensor]:
+        batch = images.batch(step.index, budget.batch, job.seed)
+        return losses(batch, step) if losses else model.losses(batch, step.generator, step.progress)
+
+    def validate() -> float:
+        return float(np.mean([nearest_mean(model.class_embedder(), store, e) for e in episodes]))
+
+    optimiser = MuonAdamW(model, rates, job.hardware.training_dtype())
+    return train(model, step_losses, optimiser, budget.steps, job, validate, extra_state)
+
+
+def nearest_mean(embedder: Embedder, store: ImageStore, episodes: Draw) -> float:
+    tasks = episodes.load(store)
+    features, norms = embedder.adapt(tasks.support.images)
+    means = class_means(features, tasks.support.labels, tasks.support.ways)
+    return accuracy(cosines(embedder(tasks.queries, norms), means), tasks.query_labels).item()
+
+
+@torch.no_grad()
+def evaluate_held_out(model: PretrainingModel, benchmark: Benchmark, store: ImageStore) -> dict[str, Any]:
+    """Accuracy on the held-out drawings of the training classes, in every domain.
+
+    A drawing recurs in each domain, so intervals treat a class, not an image, as the sample.
+    """
+    domains = benchmark.domains("train", "test")
+    images = LabelledImages(benchmark, store, domains, held_out=True)
+    correct, total = np.zeros((2, len(domains), model.spec.classes), int)
+    for part in images.in_order():
+        batch = images[part]
+        cells = batch.domains.cpu().numpy(), batch.classes.cpu().numpy()
+        np.add.at(correct, cells, (model.classify(batch.images).argmax(1) == batch.classes).cpu().numpy())
+        np.add.at(total, cells, 1)
+
+    def by_class(chosen: Sequence[int]) -> dict[str, float]:
+        right, out_of = correct[chosen].sum(0), total[chosen].sum(0)
+        return estimate([right[out_of > 0] / out_of[out_of > 0]])
+
+    names, splits = benchmark.domain_names, benchmark.index.domains
+    groups = {f"{s}_domains": [domains.index(d) for d in benchmark.domains(s)] for s in ("train", "test")}
+    return {
+        **{group: by_class(chosen) for group, chosen in groups.items()},
+        "per_domain": [
+            {"domain": names[d], "split": splits[names[d]], **by_class([i])} for i, d in enumerate(domains)
+        ],
+        "classes": {
+            group: {"correct": correct[chosen].sum(0).tolist(), "out_of": total[chosen].sum(0).tolist()}
+            for group, chosen in groups.items()
+        },
+    }
