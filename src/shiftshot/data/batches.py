@@ -22,7 +22,7 @@ class Batch:
 
 
 class LabelledImages:
-    """Some domains' images of the training classes: the last twentieth to test, the rest to train."""
+    """Training classes in some domains: a class's last twentieth to test, the rest to train."""
 
     def __init__(
         self, benchmark: Benchmark, store: ImageStore, domains: Sequence[int], *, held_out: bool

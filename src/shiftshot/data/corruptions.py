@@ -4,6 +4,8 @@ They are defined for bright strokes on black at 28x28. At other sizes, positions
 image, while blurs and line widths stay in pixels. Colour channels share all but per-pixel noise.
 """
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
@@ -116,8 +118,10 @@ def zigzag(x: np.ndarray, rng: Generator) -> np.ndarray:
     for slope in np.unique(rise):
         chosen = rise == slope
         columns, rows = _zigzag_corners(size - 5, slope)
-        points = [(2 + column, start[chosen] + row) for column, row in zip(columns, rows, strict=True)]
-        x[chosen] += sum(imaging.line(size, *ends) for ends in zip(points, points[1:], strict=False))
+        points = [
+            (2 + column, start[chosen] + row) for column, row in zip(columns, rows, strict=True)
+        ]
+        x[chosen] += sum(imaging.line(size, *ends) for ends in pairwise(points))
     return x
 
 

@@ -63,7 +63,7 @@ class Draw:
     classes: Tensor
 
     def load(self, store: ImageStore, generator: Generator | None = None) -> Tasks:
-        tasks, ways, _ = self.rows.shape
+        ways = self.rows.shape[1]
         labels = torch.arange(ways, device=store.device)[:, None].expand(self.rows.shape)
 
         def part(columns: slice) -> tuple[Tensor, Tensor]:
@@ -83,14 +83,15 @@ def check_counts(
     """Refuse a task shape that images [domains, classes] cannot fill. A count of 0 is allowed."""
     needed = shape.shot + shape.queries
     for domain, row in zip(domains, counts, strict=True):
-        for short in np.flatnonzero((row > 0) & (row < needed)):
+        for short in np.flatnonzero((row > 0) & (row < needed)).tolist():
             raise InputError(
                 f"class {classes[short]!r} has {row[short]} images in domain {domain!r}, but "
                 f"{shape.shot} shot + {shape.queries} queries need {needed}"
             )
         if (present := np.count_nonzero(row)) < shape.way:
             raise InputError(
-                f"domain {domain!r} has {present} classes, but {shape.way}-way tasks need {shape.way}"
+                f"domain {domain!r} has {present} classes, "
+                f"but {shape.way}-way tasks need {shape.way}"
             )
 
 
@@ -120,7 +121,9 @@ class Sampler:
         self._most_images = int(counts.max())
         self._has_shared_class = bool(counts.all(0).any())
 
-    def random_domains(self, tasks: int, generator: Generator, among: range | None = None) -> Tensor:
+    def random_domains(
+        self, tasks: int, generator: Generator, among: range | None = None
+    ) -> Tensor:
         among = among or range(self.domain_count)
         return torch.randint(
             among.start, among.stop, (tasks,), generator=generator, device=self.device
@@ -155,7 +158,9 @@ class Sampler:
         in_support = (rank < dealt[..., None]).expand(-1, ways, -1)
         support = self._choose(in_support, shot, generator)
         drawings = torch.cat([support, self._choose(exists & ~in_support, queries, generator)], -1)
-        return Draw(self._starts[domains, classes][..., None] + drawings, shot, domains, classes[:, 0])
+        return Draw(
+            self._starts[domains, classes][..., None] + drawings, shot, domains, classes[:, 0]
+        )
 
     def _exists(self, counts: Tensor) -> Tensor:
         return torch.arange(self._most_images, device=self.device) < counts[..., None]
@@ -203,4 +208,6 @@ class TaskSource:
         return self.sampler.class_tasks(domains, self.generator).load(self.store, self.generator)
 
     def domain_tasks(self) -> Tasks:
-        return self.sampler.domain_tasks(self.tasks, self.generator).load(self.store, self.generator)
+        return self.sampler.domain_tasks(self.tasks, self.generator).load(
+            self.store, self.generator
+        )

@@ -88,7 +88,8 @@ def read_archive(path: Path, digest: str, size: int) -> Drawings:
         raise InputError(f"{path.name} is damaged or not an Omniglot archive: {error}") from error
     if (found := pixels.hexdigest()[:16]) != digest and not _is_official_zip(path):
         raise InputError(
-            f"{path} is not Omniglot: its {len(drawings)} drawings have digest {found}, not {digest}"
+            f"{path} is not Omniglot: "
+            f"its {len(drawings)} drawings have digest {found}, not {digest}"
         )
     return drawings
 

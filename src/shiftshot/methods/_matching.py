@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from shiftshot.nn.norms import widened
+from shiftshot.nn.embedder import Layer, NormFactory
+from shiftshot.nn.norms import NormState, widened
 from shiftshot.nn.pooling import max_pool
 
 GRID = 7  # Finer maps are averaged down to this, since matching costs the square of the cells.
@@ -18,18 +19,16 @@ class Cells(NamedTuple):
 
 
 class Matcher(nn.Module):
-    def __init__(self, fine: int, coarse: int | None, width: int, stiffness: float) -> None:
-        """Describe cells from a map of `fine` channels, and perhaps the next one, of `coarse`."""
+    def __init__(self, channels: int, width: int, stiffness: float, norm: NormFactory) -> None:
         super().__init__()
-        self.from_fine = nn.Linear(fine, width + 1)
-        self.from_coarse = nn.Linear(coarse, width + 1, bias=False) if coarse else None
+        self.project = Layer(channels, 1 + width, norm, "none", early_moments=False)
         self.log_stiffness = nn.Parameter(torch.tensor(stiffness).log())
 
-    def describe(self, fine: Tensor, coarse: Tensor) -> Cells:
-        described = _on_grid(self.from_fine(widened(fine)))
-        if self.from_coarse:
-            described = described + _on_grid(self.from_coarse(widened(coarse)))
-        return Cells(F.normalize(described[..., 1:], dim=-1), described[..., 0].softmax(-1))
+    def describe(self, feature_map: Tensor, state: NormState | None) -> tuple[Cells, NormState]:
+        """Without a `state`, the map is the support set's and the norm adapts to it."""
+        described, state = self.project(feature_map, state, None)
+        described = _on_grid(widened(described))
+        return Cells(F.normalize(described[..., 1:], dim=-1), described[..., 0].softmax(-1)), state
 
     def forward(self, seekers: Cells, targets: Cells, dtype: torch.dtype) -> Tensor:
         """How well each seeker is found in each target: [tasks, targets, seekers].
@@ -46,9 +45,10 @@ class Matcher(nn.Module):
             place = torch.cat(extra, 1).expand(*cells.importance.shape, -1)
             return torch.cat([cells.directions, place], -1).flatten(1, 2).to(dtype)
 
-        pairs = extended(targets, position, length, one) @ extended(
-            seekers, 2 * position, -one, -length
-        ).mT
+        pairs = (
+            extended(targets, position, length, one)
+            @ extended(seekers, 2 * position, -one, -length).mT
+        )
         pairs = pairs.view(-1, GRID, GRID, pairs.shape[-1])
         best = max_pool(pairs, (GRID, GRID))
         best = widened(best).view(len(seekers.importance), -1, *seekers.importance.shape[1:])

@@ -27,7 +27,9 @@ class Dice:
         return low + (high - low) * draw
 
     def normal(self, *shape: int) -> Tensor:
-        return torch.randn(shape, generator=self.generator, device=self.x.device, dtype=self.x.dtype)
+        return torch.randn(
+            shape, generator=self.generator, device=self.x.device, dtype=self.x.dtype
+        )
 
     def per_task(self, low: float = 0, high: float = 1) -> Tensor:
         return self.uniform(low, high, len(self.x), 1, 1, 1, 1)
@@ -105,7 +107,9 @@ def random_filter(x: Tensor, dice: Dice) -> Tensor:
     shared = dice.normal(tasks, 1, 1, 5, 5) + dice.per_task(-1.0, 2.0).clamp(min=0)
     kernels = (shared + dice.per_task(0, 0.7) * dice.normal(tasks, images, 1, 5, 5)) * window
     # Centring a filter makes it respond to change and not to ink.
-    centred = kernels - window * kernels.sum((3, 4), keepdim=True) / window.sum((3, 4), keepdim=True)
+    centred = kernels - window * kernels.sum((3, 4), keepdim=True) / window.sum(
+        (3, 4), keepdim=True
+    )
     kernels = torch.where(dice.per_task() < 0.35, centred, kernels)
     planes = F.pad(x.flatten(0, 1).transpose(0, 1), (2, 2, 2, 2), mode="replicate")
     filtered = F.conv2d(planes, kernels.flatten(0, 1), groups=tasks * images)

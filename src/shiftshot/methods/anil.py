@@ -5,32 +5,16 @@ from typing import NamedTuple
 import torch
 from pydantic import PositiveFloat, PositiveInt
 from torch import Tensor, nn
-from torch.nn import functional as F
 
 from shiftshot.data.episodes import Support
 from shiftshot.methods.base import FewShotModel, Spec
-from shiftshot.nn import layers
 from shiftshot.nn.embedder import EmbedderState
+from shiftshot.nn.layers import fit_linear_head, linear_logits
 
 
 class Head(NamedTuple):
     norms: EmbedderState
     weights: Tensor  # [tasks, ways, features]
-
-
-def logits(features: Tensor, weights: Tensor) -> Tensor:
-    return F.normalize(features, dim=-1) @ weights.mT
-
-
-def fit_head(features: Tensor, support: Support, rate: Tensor, steps: int) -> Tensor:
-    """Gradient steps from zero weights: the one start that favours no way count or label order."""
-    start = features.new_zeros(len(features), support.ways, features.shape[-1])
-    return layers.descend(
-        lambda weights: layers.support_loss(logits(features, weights), support.labels),
-        [start],
-        [rate],
-        steps,
-    )[0]
 
 
 class Anil(FewShotModel[Head]):
@@ -47,7 +31,8 @@ class Anil(FewShotModel[Head]):
     def adapt_tasks(self, support: Support) -> Head:
         features, norms = self.embedder.adapt(support.images)
         rate = self.log_inner_rate.exp()
-        return Head(norms, fit_head(features, support, rate, self.settings.inner_steps))
+        steps = self.settings.inner_steps
+        return Head(norms, fit_linear_head(features, support.labels, support.ways, rate, steps))
 
     def predict_tasks(self, state: Head, queries: Tensor) -> Tensor:
-        return logits(self.embedder(queries, state.norms), state.weights)
+        return linear_logits(self.embedder(queries, state.norms), state.weights)

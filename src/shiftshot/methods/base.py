@@ -75,7 +75,9 @@ class FewShotModel(nn.Module, Generic[State]):
     def losses(self, source: TaskSource) -> dict[str, Tensor]:
         """One training step's scalars. `loss` is minimised, and all are logged."""
         tasks = source.class_tasks()
-        return query_losses(self.predict_tasks(self.adapt_tasks(tasks.support), tasks.queries), tasks)
+        return query_losses(
+            self.predict_tasks(self.adapt_tasks(tasks.support), tasks.queries), tasks
+        )
 
     def images_per_step(self, shape: TaskShape, tasks: int) -> int:
         """How many labelled images `losses` draws, so that methods get equal budgets."""

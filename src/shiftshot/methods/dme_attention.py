@@ -54,7 +54,9 @@ class DmeAttention(FewShotModel[Disentangled]):
             columns["classes"].weight.copy_(nn.init.orthogonal_(class_encoder.weight).T)
             for parameter in self.filter_decoders.parameters():
                 parameter.zero_()
-        rates = {f: torch.full((code,), self.settings.inner_rate).log() for f, code in codes.items()}
+        rates = {
+            f: torch.full((code,), self.settings.inner_rate).log() for f, code in codes.items()
+        }
         self.log_inner_rates = nn.ParameterDict(rates)
         self.temperatures = nn.ModuleDict({factor: layers.Temperature() for factor in codes})
 
@@ -102,5 +104,7 @@ class DmeAttention(FewShotModel[Disentangled]):
 
     def _discriminate(self, state: Disentangled, features: Tensor) -> Tensor:
         columns = self.column_decoders[state.asked](state.label_codes)
-        filtered = self.apply_filter(features, self.filter_decoders[OTHER[state.asked]](state.task_code))
+        filtered = self.apply_filter(
+            features, self.filter_decoders[OTHER[state.asked]](state.task_code)
+        )
         return self.temperatures[state.asked](layers.cosines(filtered, columns))

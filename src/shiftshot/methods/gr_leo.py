@@ -57,7 +57,10 @@ class GrLeo(Leo):
         strength = self.settings.adversary_weight * min(1.0, 3 * source.progress)
         loss, accuracy = self.adversary(self.standardised(embeddings), domains, strength)
         penalty = self.settings.orthonormal_weight * self._distance_from_orthonormal()
-        return losses | {"loss": losses["loss"] + loss + penalty, "discriminator_accuracy": accuracy}
+        return losses | {
+            "loss": losses["loss"] + loss + penalty,
+            "discriminator_accuracy": accuracy,
+        }
 
     def solve_and_embed(self, source: TaskSource) -> tuple[dict[str, Tensor], Tensor, Tensor]:
         """LEO's losses, and the task embeddings and domains for the discriminator."""
@@ -69,7 +72,9 @@ class GrLeo(Leo):
         # Tasks differ by little, and orthonormal weights cannot magnify that.
         return (embeddings - self.typical_embedding) / self.typical_spread
 
-    def adversary(self, embeddings: Tensor, domains: Tensor, strength: float) -> tuple[Tensor, Tensor]:
+    def adversary(
+        self, embeddings: Tensor, domains: Tensor, strength: float
+    ) -> tuple[Tensor, Tensor]:
         """A loss that trains the discriminator and makes the embedder oppose it; its accuracy."""
         logits = self.discriminator(layers.reverse_gradient(embeddings, strength))
         with torch.no_grad():
@@ -85,5 +90,7 @@ class GrLeo(Leo):
         return [layer.weight for layer in self.discriminator if isinstance(layer, nn.Linear)]
 
     def _distance_from_orthonormal(self) -> Tensor:
-        grams = (w @ w.T if len(w) <= w.shape[1] else w.T @ w for w in self._discriminator_weights())
+        grams = (
+            w @ w.T if len(w) <= w.shape[1] else w.T @ w for w in self._discriminator_weights()
+        )
         return torch.stack([layers.distance_from_identity(gram).sum() for gram in grams]).sum()

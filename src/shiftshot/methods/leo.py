@@ -38,7 +38,7 @@ class Leo(FewShotModel[Adapted]):
         stochastic: bool = False
         finetune_steps: NonNegativeInt = 0
         finetune_rate: PositiveFloat = 0.001
-        dropout: float = Field(0.0, ge=0, lt=1)
+        dropout: float = Field(default=0.0, ge=0, lt=1)
         kl_weight: NonNegativeFloat = 0.0
         encoder_penalty: NonNegativeFloat = 0.0
         orthogonality: NonNegativeFloat = 0.0
@@ -63,7 +63,9 @@ class Leo(FewShotModel[Adapted]):
             self.code_spread = nn.Parameter(torch.zeros(code, code))
             self.weight_spread = nn.Parameter(torch.zeros(width, code))
         if settings.finetune_steps:
-            self.log_finetune_rate = nn.Parameter(torch.full((width,), settings.finetune_rate).log())
+            self.log_finetune_rate = nn.Parameter(
+                torch.full((width,), settings.finetune_rate).log()
+            )
 
     def feature_width(self) -> int:
         return self.embedder.width
@@ -118,7 +120,9 @@ class Leo(FewShotModel[Adapted]):
             penalty = penalty + settings.encoder_penalty * F.mse_loss(first, codes.detach())
         if settings.orthogonality:
             overlaps = layers.cosines(self.decoder.T, self.decoder.T)
-            penalty = penalty + settings.orthogonality * layers.distance_from_identity(overlaps).mean()
+            penalty = (
+                penalty + settings.orthogonality * layers.distance_from_identity(overlaps).mean()
+            )
         return Adapted(norms, codes, weights, penalty)
 
     def _encode(self, features: Tensor, support: Support) -> tuple[Tensor, Tensor]:
@@ -126,7 +130,9 @@ class Leo(FewShotModel[Adapted]):
         if self.settings.initial_code == "constant":
             codes = self.constant_code.expand(len(features), support.ways, -1)
         else:
-            codes = F.linear(layers.class_means(features, support.labels, support.ways), self.encoder)
+            codes = F.linear(
+                layers.class_means(features, support.labels, support.ways), self.encoder
+            )
         if self.settings.relation_network:
             pairs = torch.cat(torch.broadcast_tensors(codes[:, :, None], codes[:, None]), -1)
             codes = codes + self.relation(pairs).mean(2)

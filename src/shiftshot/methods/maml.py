@@ -8,7 +8,6 @@ from torch import Tensor, nn
 from torch.func import functional_call
 
 from shiftshot.data.episodes import Support
-from shiftshot.methods.anil import fit_head, logits
 from shiftshot.methods.base import FewShotModel, Spec
 from shiftshot.nn import layers
 from shiftshot.nn.embedder import Embedder, EmbedderState
@@ -35,7 +34,7 @@ class _Adapting(nn.Module):
 
 class Maml(FewShotModel[list[Learner]]):
     class Settings(FewShotModel.Settings):
-        inner_steps: int = Field(2, ge=2)
+        inner_steps: int = Field(default=2, ge=2)
         head_rate: PositiveFloat = 10.0
         embedder_rate: PositiveFloat = 0.003
 
@@ -55,7 +54,7 @@ class Maml(FewShotModel[list[Learner]]):
     def predict_tasks(self, state: list[Learner], queries: Tensor) -> Tensor:
         def predict(learner: Learner, images: Tensor) -> Tensor:
             features = functional_call(self.embedder, learner.parameters, (images, learner.norms))
-            return logits(features, learner.weights)
+            return layers.linear_logits(features, learner.weights)
 
         return torch.cat([predict(*task) for task in zip(state, queries.split(1), strict=True)])
 
@@ -68,10 +67,16 @@ class Maml(FewShotModel[list[Learner]]):
             return functional_call(_Adapting(self.embedder), named, (support.images,))
 
         def loss(weights: Tensor, *values: Tensor) -> Tensor:
-            return layers.support_loss(logits(embed(values)[0], weights), support.labels)
+            return layers.support_loss(
+                layers.linear_logits(embed(values)[0], weights), support.labels
+            )
 
         # Zero weights send the embedder no gradient, so the first step moves the head alone.
-        first = fit_head(embed(start)[0], support, head_rate, steps=1)
+        first = layers.fit_linear_head(
+            embed(start)[0], support.labels, support.ways, head_rate, steps=1
+        )
         rates = [head_rate, *[self.log_embedder_rate.exp()] * len(start)]
-        weights, *values = layers.descend(loss, [first, *start], rates, self.settings.inner_steps - 1)
+        weights, *values = layers.descend(
+            loss, [first, *start], rates, self.settings.inner_steps - 1
+        )
         return Learner(dict(zip(names, values, strict=True)), embed(values)[1], weights)

@@ -20,11 +20,15 @@ class PairLeo(GrLeo):
         losses, features = self.solve(tasks)
         return losses, task_embedding(features), tasks.domains
 
-    def adversary(self, embeddings: Tensor, domains: Tensor, strength: float) -> tuple[Tensor, Tensor]:
+    def adversary(
+        self, embeddings: Tensor, domains: Tensor, strength: float
+    ) -> tuple[Tensor, Tensor]:
         """Both kinds of pair count equally, in the loss and in the accuracy: chance is 0.5."""
         first, second = torch.triu_indices(len(domains), len(domains), 1, device=domains.device)
         x = layers.reverse_gradient(embeddings, strength)
-        logits = self.discriminator(torch.cat([(x[first] - x[second]).abs(), x[first] * x[second]], -1))
+        logits = self.discriminator(
+            torch.cat([(x[first] - x[second]).abs(), x[first] * x[second]], -1)
+        )
         same = domains[first] == domains[second]
         weights = 1 / torch.where(same, same.sum(), (~same).sum())
         weights = weights / weights.sum()

@@ -23,11 +23,15 @@ class PseudoUnseenLeo(GrLeo):
 
     def solve_and_embed(self, source: TaskSource) -> tuple[dict[str, Tensor], Tensor, Tensor]:
         seen, unseen = range(self.seen_domains()), range(self.seen_domains(), self.spec.domains)
-        tasks = source.class_tasks(source.sampler.random_domains(source.tasks, source.generator, seen))
+        tasks = source.class_tasks(
+            source.sampler.random_domains(source.tasks, source.generator, seen)
+        )
         losses, features = self.solve(tasks)
         domains = tasks.domains
         if self.settings.adversary_weight and unseen:
-            more = source.sampler.random_domains(self.settings.unseen_tasks, source.generator, unseen)
+            more = source.sampler.random_domains(
+                self.settings.unseen_tasks, source.generator, unseen
+            )
             unlabelled = source.class_tasks(more)
             _, norms = self.embedder.adapt(unlabelled.support.images)
             features = torch.cat([features, self.embedder(unlabelled.queries, norms)])

@@ -81,12 +81,16 @@ class Embedder(MixedPrecision):
         early, last = trunk.moments == "before_pooling", len(trunk.widths) - 1
         self.blocks = nn.ModuleList()
         for block, width in enumerate(trunk.widths):
-            layers = [Layer(channels, width, norm, last_pooling if block == last else "halve", early)]
+            layers = [
+                Layer(channels, width, norm, last_pooling if block == last else "halve", early)
+            ]
             for _ in range(2 * trunk.residual_after.count(block)):
                 layers.append(Layer(width, width, norm, "none", early))
             self.blocks.append(nn.ModuleList(layers))
             channels = width
         self.latent = nn.Linear(channels, latent) if latent else None
+        if self.latent:
+            nn.init.orthogonal_(self.latent.weight)
         self.width = latent or channels
         self._first_width = trunk.widths[0]
 
@@ -101,7 +105,9 @@ class Embedder(MixedPrecision):
         """Embed any images of the adapted tasks, each on its own: [tasks, images, width]."""
         if self._is_embedded(images):
             return images
-        return torch.cat([self.features(self.maps(x, state)[0][-1]) for x in self.chunks(images)], 1)
+        return torch.cat(
+            [self.features(self.maps(x, state)[0][-1]) for x in self.chunks(images)], 1
+        )
 
     def maps(
         self, images: Tensor, state: EmbedderState | None, context: Tensor | None = None
@@ -115,7 +121,11 @@ class Embedder(MixedPrecision):
             return x
 
         # Not `contiguous`: it leaves one channel's strides alone, and torch then guesses wrong.
-        x = self.narrowed(images).permute(0, 1, 3, 4, 2).clone(memory_format=torch.contiguous_format)
+        x = (
+            self.narrowed(images)
+            .permute(0, 1, 3, 4, 2)
+            .clone(memory_format=torch.contiguous_format)
+        )
         maps = []
         for index, block in enumerate(self.blocks):
             first, *residual = block.children()
@@ -128,7 +138,7 @@ class Embedder(MixedPrecision):
 
     def features(self, last_map: Tensor) -> Tensor:
         features = widened(last_map).flatten(2)
-        return self.latent(features.relu()) if self.latent else features
+        return self.latent(features) if self.latent else features
 
     def chunks(self, images: Tensor) -> tuple[Tensor, ...]:
         if images.device.type != "cpu":

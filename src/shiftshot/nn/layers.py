@@ -83,12 +83,29 @@ def descend(
     return values
 
 
+def linear_logits(features: Tensor, weights: Tensor) -> Tensor:
+    return F.normalize(features, dim=-1) @ weights.mT
+
+
+def fit_linear_head(
+    features: Tensor, labels: Tensor, ways: int, rate: Tensor, steps: int
+) -> Tensor:
+    """Gradient steps from zero weights: the one start that favours no way count or label order."""
+    start = features.new_zeros(len(features), ways, features.shape[-1])
+    return descend(
+        lambda w: support_loss(linear_logits(features, w), labels), [start], [rate], steps
+    )[0]
+
+
 def normal_like(x: Tensor, generator: Generator) -> Tensor:
     return torch.randn(x.shape, generator=generator, device=x.device, dtype=x.dtype)
 
 
 def gaussian_kl(
-    mean: Tensor, spread: Tensor, prior_mean: Tensor | float = 0.0, prior_spread: Tensor | float = 1.0
+    mean: Tensor,
+    spread: Tensor,
+    prior_mean: Tensor | float = 0.0,
+    prior_spread: Tensor | float = 1.0,
 ) -> Tensor:
     """KL(N(mean, spread^2) || N(prior_mean, prior_spread^2)) for each dimension."""
     ratio = spread / prior_spread

@@ -1,5 +1,6 @@
 """The Classifier (thesis section 5.2.3): a linear layer on the shared trunk."""
 
+from pydantic import Field
 from torch import Generator, Tensor, nn
 
 from shiftshot.data.batches import Batch
@@ -10,6 +11,13 @@ from shiftshot.pretraining.base import PretrainingModel, PretrainingSpec
 
 
 class Classifier(PretrainingModel):
+    class Settings(PretrainingModel.Settings):
+        early_share: float = Field(
+            0.1, ge=0, lt=1
+        )  # When section 5.3.3's early checkpoint is taken.
+
+    settings: Settings
+
     def __init__(self, spec: PretrainingSpec) -> None:
         super().__init__(spec)
         self.embedder = Embedder(spec.channels, spec.trunk, NaiveNorm)
@@ -23,4 +31,7 @@ class Classifier(PretrainingModel):
 
     def losses(self, batch: Batch, generator: Generator, progress: float) -> dict[str, Tensor]:
         logits = self.classify(batch.images)
-        return {"loss": cross_entropy(logits, batch.classes), "accuracy": accuracy(logits, batch.classes)}
+        return {
+            "loss": cross_entropy(logits, batch.classes),
+            "accuracy": accuracy(logits, batch.classes),
+        }

@@ -12,8 +12,14 @@ from torch.nn import functional as F
 from shiftshot.data.batches import Batch
 from shiftshot.nn.embedder import Embedder
 from shiftshot.nn.layers import accuracy, entropy, gaussian_kl
-from shiftshot.nn.variational import ConvEncoder, Decoder, Encoder, Gaussian, reconstruction_loss
 from shiftshot.pretraining.base import PretrainingModel, PretrainingSpec
+from shiftshot.pretraining.variational import (
+    ConvEncoder,
+    Decoder,
+    Encoder,
+    Gaussian,
+    reconstruction_loss,
+)
 
 LATENTS = ("d", "x", "y")  # Domain, residual and class.
 
@@ -32,7 +38,7 @@ class ConditionalPrior(nn.Module):
 
 
 def unlabelled_kl(posterior: Gaussian, priors: Gaussian, class_logits: Tensor) -> Tensor:
-    """What replaces equation 60 without a label: its mean over q(y | z_y), plus KL(q || uniform)."""
+    """Equation 60 without a label: its mean over q(y | z_y), plus KL(q || uniform)."""
     # The KL to every class's prior is linear in these statistics, so their means are enough.
     shares, precision = class_logits.softmax(-1), priors.spread**-2
     quadratic = (
@@ -53,11 +59,11 @@ class Diva(PretrainingModel):
         decoder_width: PositiveInt = 32
         alpha_d: NonNegativeFloat = 50.0
         alpha_y: NonNegativeFloat = 100.0
-        beta_d: NonNegativeFloat = 1.0
-        beta_x: NonNegativeFloat = 1.0
-        beta_y: NonNegativeFloat = 1.0
-        beta_warmup: float = Field(1.0, gt=0, le=1)
-        unlabelled_share: float = Field(0.0, ge=0, lt=1)
+        beta_d: NonNegativeFloat = 0.25
+        beta_x: NonNegativeFloat = 0.25
+        beta_y: NonNegativeFloat = 0.25
+        beta_warmup: float = Field(default=1.0, gt=0, le=1)
+        unlabelled_share: float = Field(default=0.0, ge=0, lt=1)
 
     settings: Settings
 

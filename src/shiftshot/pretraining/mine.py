@@ -5,7 +5,7 @@ from itertools import combinations
 from typing import Any, Literal
 
 import torch
-from pydantic import NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from torch import Generator, Tensor, nn
 
 from shiftshot.common.config import Config
@@ -27,6 +27,17 @@ class MineSettings(Config):
     rate_factor: PositiveFloat = 0.2  # DIVA's learning rates, against those of its first training.
 
 
+class MineRun(Config):
+    refines: Literal["diva", "diva_conv"]
+    settings: dict[str, Any] = {}
+
+
+class MineBudget(Config):
+    total_images: PositiveInt
+    samples: int = Field(ge=100)  # Of latents, for the fresh critics.
+    fresh_steps: PositiveInt
+
+
 def donsker_varadhan(joint: Tensor, marginal: Tensor) -> Tensor:
     """Equation 79, from the critic's scores on true pairs and on shuffled ones."""
     return joint.mean() - marginal.logsumexp(0) + math.log(len(marginal))
@@ -35,11 +46,16 @@ def donsker_varadhan(joint: Tensor, marginal: Tensor) -> Tensor:
 class Critics(nn.Module):
     """One critic for each pair of latents, with the optimiser that keeps its bound tight."""
 
-    def __init__(self, widths: dict[str, int], settings: MineSettings, device: torch.device) -> None:
+    def __init__(
+        self, widths: dict[str, int], settings: MineSettings, device: torch.device
+    ) -> None:
         super().__init__()
         self.settings, hidden = settings, settings.critic_width
         self.networks = nn.ModuleDict(
-            {a + b: mlp(widths[a] + widths[b], hidden, hidden, 1) for a, b in combinations(widths, 2)}
+            {
+                a + b: mlp(widths[a] + widths[b], hidden, hidden, 1)
+                for a, b in combinations(widths, 2)
+            }
         ).to(device)
         self.optimiser = AdamW(self.parameters())
 
@@ -92,10 +108,16 @@ class Refinement:
         self.recent = state["recent"]
 
 
+@torch.no_grad()
+def sample_latents(diva: Diva, images: Tensor, generator: Generator) -> Latents:
+    parts = [diva.encode(chunk) for chunk in images.split(256)]
+    return {z: torch.cat([part[z].sample(generator) for part in parts]) for z in diva.widths}
+
+
 def fresh_bounds(
     latents: Latents, settings: MineSettings, steps: int, generator: Generator
-) -> dict[str, float]:
-    """Train new critics on four fifths of some shuffled samples, and score the rest.
+) -> dict[str, list[float]]:
+    """Train new critics on four fifths of some shuffled samples, and score the rest in ten folds.
 
     The critics of a refinement are no judges: DIVA was trained to fool exactly them.
     """
@@ -105,6 +127,9 @@ def fresh_bounds(
     for _ in range(steps):
         chosen = torch.randint(cut, (256,), generator=generator, device=sample.device)
         critics.tighten({name: z[chosen] for name, z in latents.items()}, generator)
+    folds = torch.arange(cut, len(sample), device=sample.device).tensor_split(10)
     with torch.no_grad():
-        bounds = critics.bounds({name: z[cut:] for name, z in latents.items()}, generator)
-    return {pair: bound.item() for pair, bound in bounds.items()}
+        bounds = [
+            critics.bounds({n: z[fold] for n, z in latents.items()}, generator) for fold in folds
+        ]
+    return {pair: [fold[pair].item() for fold in bounds] for pair in bounds[0]}

@@ -6,16 +6,16 @@ from torch import Generator, Tensor
 from shiftshot.data.batches import Batch
 from shiftshot.nn.embedder import Embedder
 from shiftshot.nn.layers import gaussian_kl
-from shiftshot.nn.variational import Decoder, Encoder, reconstruction_loss
 from shiftshot.pretraining.base import PretrainingModel, PretrainingSpec
+from shiftshot.pretraining.variational import Decoder, Encoder, reconstruction_loss
 
 
 class Vae(PretrainingModel):
     class Settings(PretrainingModel.Settings):
         latent: PositiveInt = 64
         decoder_width: PositiveInt = 32
-        beta: NonNegativeFloat = 1.0
-        beta_warmup: float = Field(1.0, gt=0, le=1)
+        beta: NonNegativeFloat = 0.25
+        beta_warmup: float = Field(default=1.0, gt=0, le=1)
 
     settings: Settings
 

@@ -35,7 +35,8 @@ class Scores:
 
 @torch.no_grad()
 def score(model: FewShotModel[Any], store: ImageStore, episodes: Draw) -> Scores:
-    correct, measures = [], defaultdict(list)
+    correct: list[int] = []
+    measures: dict[str, list[float]] = defaultdict(list)
     at_once = IMAGES_AT_ONCE.get(store.device.type, IMAGES_AT_ONCE["cpu"])
     for draw in episodes.split(max(1, at_once // episodes.rows[0].numel())):
         tasks = draw.load(store)
@@ -55,7 +56,9 @@ def evaluate(
     tested = evaluate_split(model, benchmark, store, protocol, "test", protocol.episodes)
     seen = evaluate_split(model, benchmark, store, protocol, "train", protocol.train_class_episodes)
     combinations = {
-        f"{classes}_classes": {key: value for key, value in result.items() if key.endswith("_domains")}
+        f"{classes}_classes": {
+            key: value for key, value in result.items() if key.endswith("_domains")
+        }
         for classes, result in (("train", seen), ("test", tested))
     }
     return {"protocol": protocol.model_dump(), **tested, "combinations": combinations}
@@ -78,7 +81,9 @@ def evaluate_split(
         scores[benchmark.domain_names[domain]] = score(model, store, episodes)
     return {
         **{
-            f"{split}_domains": estimate(s.accuracies for d, s in scores.items() if splits[d] == split)
+            f"{split}_domains": estimate(
+                s.accuracies for d, s in scores.items() if splits[d] == split
+            )
             for split in domain_splits
         },
         "per_domain": [

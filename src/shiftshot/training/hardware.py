@@ -2,6 +2,7 @@
 
 import ctypes
 import platform
+from collections.abc import Callable
 from typing import Literal
 
 import torch
@@ -18,11 +19,14 @@ class Hardware(Config):
     compile: bool = False
 
     def torch_device(self) -> torch.device:
-        present = {"cuda": torch.cuda.is_available, "mps": torch.backends.mps.is_available}
+        present: dict[str, Callable[[], bool]] = {
+            "cuda": torch.cuda.is_available,
+            "mps": torch.backends.mps.is_available,
+        }
         if self.device == "auto":
             return torch.device("cuda" if present["cuda"]() else "cpu")
         if self.device in present and not present[self.device]():
-            raise InputError(f"hardware.device: torch finds no {self.device} here; use auto or cpu")
+            raise InputError(f"device: torch finds no {self.device} here; use auto or cpu")
         return torch.device(self.device)
 
     def training_dtype(self) -> torch.dtype:

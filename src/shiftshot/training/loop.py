@@ -61,7 +61,7 @@ def train(
     optimiser: Optimiser,
     steps: int,
     job: Job,
-    validate: Callable[[], float],
+    validate: Callable[[], float] | None,
     extra_state: Mapping[str, Any] | None = None,
 ) -> Curve:
     """Minimise `losses(step)["loss"]`, resuming from the job's checkpoint if there is one.
@@ -91,10 +91,11 @@ def train(
 
             if history.done in logs:
                 row = history.close_row(job.name)
-                if history.done in validations:
+                if validate and history.done in validations:
                     history.validated(model, validate, job.validation.keep)
                 bar.set_postfix(loss=row["loss"], validation=history.validation, refresh=False)
-            if job.checkpoint and time.monotonic() - last_saved > CHECKPOINT_SECONDS:
+            due = history.done == steps or time.monotonic() - last_saved > CHECKPOINT_SECONDS
+            if job.checkpoint and due:
                 history.check_finite(job.name)
                 with atomic(job.checkpoint) as partial:
                     torch.save({name: p.state_dict() for name, p in stateful.items()}, partial)
@@ -155,7 +156,7 @@ class History:
         if self.sums and not self.sums["loss"].isfinite():
             raise InputError(
                 f"{run}: the loss stopped being finite between steps {self._logged() + 1} and "
-                f"{self.done}. Lower the learning rates, or set hardware.precision to float32."
+                f"{self.done}. Lower the learning rates, or set precision to float32."
             )
 
     def close_row(self, run: str) -> dict[str, float]:

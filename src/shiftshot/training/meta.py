@@ -27,8 +27,12 @@ def store_for(model: FewShotModel[Any], images: ImageStore) -> ImageStore:
     return FeatureStore(images, model.embedder) if fixed else images
 
 
-def task_losses(model: FewShotModel[Any], sampler: Sampler, store: ImageStore, tasks: int) -> Losses:
-    return lambda step: model.losses(TaskSource(sampler, store, tasks, step.generator, step.progress))
+def task_losses(
+    model: FewShotModel[Any], sampler: Sampler, store: ImageStore, tasks: int
+) -> Losses:
+    return lambda step: model.losses(
+        TaskSource(sampler, store, tasks, step.generator, step.progress)
+    )
 
 
 def meta_train(

@@ -23,10 +23,14 @@ class Optimiser(Protocol):
 
 class Rates(Config):
     filter_rate: PositiveFloat = 0.04
-    momentum: float = Field(0.8, ge=0, lt=1)
+    momentum: float = Field(default=0.8, ge=0, lt=1)
     rate: PositiveFloat = 0.003
     weight_decay: NonNegativeFloat = 0.01
-    warmup: float = Field(0.02, gt=0, lt=1)
+    warmup: float = Field(default=0.02, gt=0, lt=1)
+
+    def scaled(self, factor: float) -> "Rates":
+        rates = {"filter_rate": factor * self.filter_rate, "rate": factor * self.rate}
+        return self.model_copy(update=rates)
 
     def factor(self, progress: float) -> float:
         """Rates rise linearly over the warm-up, then fall linearly to zero."""
@@ -34,7 +38,7 @@ class Rates(Config):
 
 
 def orthogonalise(matrix: Tensor, steps: int = 3) -> Tensor:
-    """Push all singular values towards 1 with the Newton-Schulz iteration of Jordan et al. (2024)."""
+    """Push all singular values towards 1 by the Newton-Schulz iteration (Jordan et al.)."""
     if matrix.shape[0] > matrix.shape[1]:
         return orthogonalise(matrix.T, steps).T
     x = matrix / (matrix.norm() + 1e-7)

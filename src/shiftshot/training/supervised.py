@@ -41,20 +41,21 @@ def pretrain(
     losses: Callable[[Batch, Step], dict[str, Tensor]] | None = None,
     extra_state: Mapping[str, Any] | None = None,
 ) -> Curve:
-    """Train on the training classes of `domains`, with the model's own losses unless given others."""
+    """Train on the training classes of `domains`, by default with the model's own losses."""
     images = LabelledImages(benchmark, store, domains, held_out=False)
-    # The held-out drawings are the test, so validation is few-shot, on validation classes.
-    episodes = validation_episodes(benchmark, validation_shape, job.validation.episodes)
 
     def step_losses(step: Step) -> dict[str, Tensor]:
         batch = images.batch(step.index, budget.batch, job.seed)
         return losses(batch, step) if losses else model.losses(batch, step.generator, step.progress)
 
+    # The held-out drawings are the test, so validation is few-shot, on validation classes if any.
     def validate() -> float:
+        episodes = validation_episodes(benchmark, validation_shape, job.validation.episodes)
         return float(np.mean([nearest_mean(model.class_embedder(), store, e) for e in episodes]))
 
     optimiser = MuonAdamW(model, rates, job.hardware.training_dtype())
-    return train(model, step_losses, optimiser, budget.steps, job, validate, extra_state)
+    check = validate if benchmark.classes("val") else None
+    return train(model, step_losses, optimiser, budget.steps, job, check, extra_state)
 
 
 def nearest_mean(embedder: Embedder, store: ImageStore, episodes: Draw) -> float:
@@ -65,7 +66,9 @@ def nearest_mean(embedder: Embedder, store: ImageStore, episodes: Draw) -> float
 
 
 @torch.no_grad()
-def evaluate_held_out(model: PretrainingModel, benchmark: Benchmark, store: ImageStore) -> dict[str, Any]:
+def evaluate_held_out(
+    model: PretrainingModel, benchmark: Benchmark, store: ImageStore
+) -> dict[str, Any]:
     """Accuracy on the held-out drawings of the training classes, in every domain.
 
     A drawing recurs in each domain, so intervals treat a class, not an image, as the sample.
@@ -76,7 +79,9 @@ def evaluate_held_out(model: PretrainingModel, benchmark: Benchmark, store: Imag
     for part in images.in_order():
         batch = images[part]
         cells = batch.domains.cpu().numpy(), batch.classes.cpu().numpy()
-        np.add.at(correct, cells, (model.classify(batch.images).argmax(1) == batch.classes).cpu().numpy())
+        np.add.at(
+            correct, cells, (model.classify(batch.images).argmax(1) == batch.classes).cpu().numpy()
+        )
         np.add.at(total, cells, 1)
 
     def by_class(chosen: Sequence[int]) -> dict[str, float]:
@@ -84,14 +89,20 @@ def evaluate_held_out(model: PretrainingModel, benchmark: Benchmark, store: Imag
         return estimate([right[out_of > 0] / out_of[out_of > 0]])
 
     names, splits = benchmark.domain_names, benchmark.index.domains
-    groups = {f"{s}_domains": [domains.index(d) for d in benchmark.domains(s)] for s in ("train", "test")}
+    groups = {
+        f"{s}_domains": [domains.index(d) for d in benchmark.domains(s)] for s in ("train", "test")
+    }
     return {
         **{group: by_class(chosen) for group, chosen in groups.items()},
         "per_domain": [
-            {"domain": names[d], "split": splits[names[d]], **by_class([i])} for i, d in enumerate(domains)
+            {"domain": names[d], "split": splits[names[d]], **by_class([i])}
+            for i, d in enumerate(domains)
         ],
         "classes": {
-            group: {"correct": correct[chosen].sum(0).tolist(), "out_of": total[chosen].sum(0).tolist()}
+            group: {
+                "correct": correct[chosen].sum(0).tolist(),
+                "out_of": total[chosen].sum(0).tolist(),
+            }
             for group, chosen in groups.items()
         },
     }

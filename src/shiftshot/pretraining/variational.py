@@ -10,6 +10,8 @@ from shiftshot.nn.layers import normal_like
 from shiftshot.nn.norms import NaiveNorm, widened
 from shiftshot.nn.precision import MixedPrecision
 
+INITIAL_RAW_SPREAD = -2.0
+
 
 class Gaussian(NamedTuple):
     mean: Tensor  # [images, width]
@@ -34,7 +36,7 @@ class Encoder(nn.Module):
 
     def forward(self, images: Tensor) -> Gaussian:
         last = self.embedder.maps(images[None], None)[0][-1]
-        raw_spread = self.spread(widened(last).flatten(2).relu()) - 1
+        raw_spread = self.spread(widened(last).flatten(2)) + INITIAL_RAW_SPREAD
         return Gaussian.from_raw(self.embedder.features(last)[0], raw_spread[0])
 
 
@@ -51,8 +53,8 @@ class ConvEncoder(nn.Module):
 
     def forward(self, images: Tensor) -> Gaussian:
         last = widened(self.embedder.maps(images[None], None)[0][-1][0])
-        mean, raw_spread = self.head(last.relu().permute(0, 3, 1, 2)).flatten(1).chunk(2, 1)
-        return Gaussian.from_raw(mean, raw_spread - 1)
+        mean, raw_spread = self.head(last.permute(0, 3, 1, 2)).flatten(1).chunk(2, 1)
+        return Gaussian.from_raw(mean, raw_spread + INITIAL_RAW_SPREAD)
 
 
 class Decoder(MixedPrecision):
@@ -67,7 +69,11 @@ class Decoder(MixedPrecision):
         self.paint = nn.Conv2d(2 * width, 16 * channels, 3, padding=1)
 
     def forward(self, latents: Tensor) -> Tensor:
-        x = self.narrowed(self.expand(latents)).relu().view(1, len(latents), self.side, self.side, -1)
+        x = (
+            self.narrowed(self.expand(latents))
+            .relu()
+            .view(1, len(latents), self.side, self.side, -1)
+        )
         x = self.refine(x, None, None)[0][0].relu().permute(0, 3, 1, 2)
         patches = F.conv2d(x, self.paint.weight.to(x.dtype), padding=1)
         assert self.paint.bias is not None

@@ -1,0 +1,69 @@
+"""Paired differences between runs, and the rule that turns one into a verdict."""
+
+from dataclasses import dataclass
+from statistics import stdev
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import stdtrit
+
+from shiftshot.common.errors import InputError
+from shiftshot.report.tables import Result
+from shiftshot.training.statistics import stratified_mean
+
+MARGIN = 0.02  # The thesis calls differences in accuracy of up to this much marginal.
+Expectation = Literal["positive", "no_gain", "no_difference"]
+Verdict = Literal["replicated", "contradicted", "inconclusive"]
+
+
+@dataclass(frozen=True)
+class Difference:
+    value: float
+    half_width: float
+    has_training_noise: bool = False
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return self.value - self.half_width, self.value + self.half_width
+
+    def widened(self, seeds: list[float]) -> "Difference":
+        """Add the training noise of both sides, each taken to be the spread of `seeds`."""
+        noise = stdtrit(len(seeds) - 1, 0.975) * stdev(seeds) * 2**0.5
+        return Difference(self.value, float(np.hypot(self.half_width, noise)), True)
+
+
+def paired(first: ArrayLike, second: ArrayLike) -> Difference:
+    """From matched samples, with Student's t."""
+    gaps = np.subtract(first, second)
+    error = gaps.std(ddof=1) / len(gaps) ** 0.5
+    return Difference(float(gaps.mean()), float(stdtrit(len(gaps) - 1, 0.975) * error))
+
+
+def accuracy_gap(first: Result, second: Result, column: str) -> Difference:
+    """Pair two few-shot runs by episode within each domain, or two pre-trained models by class."""
+    if "classes" in first:
+        a, b = first["classes"][column], second["classes"][column]
+        present = np.array(a["out_of"]) > 0
+        return paired(
+            *(np.array(c["correct"])[present] / np.array(c["out_of"])[present] for c in (a, b))
+        )
+    a, b = first["episodes"], second["episodes"]
+    if a["digest"] != b["digest"]:
+        raise InputError("the runs to compare were scored on different episodes; run `dvc repro`")
+    domains = [d["domain"] for d in first["per_domain"] if column == f"{d['split']}_domains"]
+    gaps = (np.subtract(a["correct"][d], b["correct"][d]) / a["out_of"] for d in domains)
+    return Difference(*stratified_mean(gaps))
+
+
+def verdict(expectation: Expectation, difference: Difference) -> Verdict:
+    """Replicated if the whole interval agrees with the claim, contradicted if none of it does."""
+    lowest, highest = {
+        "positive": (0, np.inf),
+        "no_gain": (-np.inf, MARGIN),
+        "no_difference": (-MARGIN, MARGIN),
+    }[expectation]
+    low, high = difference.interval
+    if lowest < low and high < highest:
+        return "replicated"
+    return "contradicted" if high < lowest or low > highest else "inconclusive"

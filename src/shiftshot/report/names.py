@@ -1,0 +1,30 @@
+"""How the keys of the metrics read in tables and figures."""
+
+PHRASES = {
+    "train_domains": "Training domains",
+    "test_domains": "Test domains",
+    "_task_specific": ", task-specific BN",
+    "_pretraining": ", pre-training BN",
+    "_naive": ", naive BN",
+    "meta_trained": "Meta-Trained",
+    "meta_oracle": "Meta-Oracle",
+    "baseline_pp": "Baseline++",
+    "protonet": "Prototypical Networks",
+    "tasknorm": "with TaskNorm",
+    "_half": ", half budget",
+}
+WORDS = {
+    **{word: word.upper() for word in ("diva", "vae", "leo", "dme", "fc", "gr", "wbn", "twbn")},
+    **{word: word.upper() for word in ("mine", "maml", "anil", "jpeg")},
+    **{word: word.title() for word in ("classifier", "features", "latents", "conv", "attention")},
+    "film": "FiLM",
+}
+
+
+def display(key: str) -> str:
+    for phrase, replacement in PHRASES.items():
+        key = key.replace(phrase, replacement)
+    text = " ".join(
+        WORDS.get(word, word) for word in key.replace(",", " ,").replace("_", " ").split()
+    )
+    return (text[:1].upper() + text[1:]).replace(" ,", ",")

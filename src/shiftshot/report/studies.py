@@ -1,0 +1,95 @@
+"""The thesis's experiments that have no table, each gathered into one metrics file."""
+
+from collections.abc import Callable
+from statistics import fmean
+from typing import Any
+
+from shiftshot.report.tables import ReadRun, Result, cells
+
+# An unbounded critic that ends below this many nats on every pair has learned nothing.
+COLLAPSED_NATS = 0.05
+
+
+def _rows(*runs: str) -> Callable[[ReadRun], dict[str, Any]]:
+    return lambda read: {run: cells(read(run)) for run in runs}
+
+
+def _by_split(result: Result, measure: str) -> dict[str, float]:
+    return {
+        f"{measure}_{split}_domains": fmean(
+            d[measure] for d in result["per_domain"] if d["split"] == split
+        )
+        for split in ("train", "test")
+    }
+
+
+def mine(read: ReadRun) -> dict[str, Any]:
+    def row(result: Result) -> dict[str, Any]:
+        bounds = {
+            f"{kind}_{pair}": fmean(folds)
+            for kind in ("sigmoid", "unbounded")
+            for pair, folds in result[f"{kind}_bounds"].items()
+        }
+        highest = max(value for key, value in bounds.items() if key.startswith("unbounded"))
+        return cells(result) | bounds | {"unbounded_collapsed": highest < COLLAPSED_NATS}
+
+    runs = (
+        f"{model}_mine{control}" for model in ("diva", "diva_conv") for control in ("_control", "")
+    )
+    return {run: row(read(run)) for run in runs}
+
+
+def adversaries(read: ReadRun) -> dict[str, Any]:
+    rows: dict[str, Any] = {run: cells(read(run)) for run in ("baseline_leo", "baseline_leo_half")}
+    for run in ("gr_leo", "entropy_leo", "pair_leo"):
+        own = read(run)["final_training"]["discriminator_accuracy"]
+        rows[run] = cells(read(run)) | {"own_discriminator_accuracy": own}
+    return rows
+
+
+def alignment(read: ReadRun) -> dict[str, Any]:
+    aligned = read("aligned_leo")
+    errors = _by_split(aligned, "error_before") | _by_split(aligned, "error_after")
+    return {
+        "gr_leo": cells(read("gr_leo")),
+        "aligned_leo": cells(aligned) | {"typical_error": aligned["typical_error"]} | errors,
+    }
+
+
+def pseudo_unseen(read: ReadRun) -> dict[str, Any]:
+    def row(result: Result) -> dict[str, Any]:
+        trained = [entry["domain"] for entry in result["per_domain"] if entry["split"] == "train"]
+        unseen = trained[result["classified_domains"] :]
+        columns = cells(result, by_domain=True).items()
+        return {
+            f"{name} (pseudo-unseen)" if name in unseen else name: cell for name, cell in columns
+        }
+
+    return {run: row(read(run)) for run in ("pseudo_unseen_control", "pseudo_unseen")}
+
+
+def weighted_norms(read: ReadRun) -> dict[str, Any]:
+    rows = {
+        run: cells(read(run)) | _by_split(read(run), "domain_entropy")
+        for run in ("wbn_leo", "twbn_leo")
+    }
+    shares = enumerate(read("twbn_leo")["weighted_share_by_layer"], 1)
+    rows["twbn_leo"] |= {f"weighted_share_layer_{layer}": share for layer, share in shares}
+    return rows
+
+
+STUDIES: dict[str, Callable[[ReadRun], dict[str, Any]]] = {
+    "leo_ablations": _rows(
+        "baseline_leo_half", "leo_original", "leo_constant_code", "leo_no_inner_step"
+    ),
+    "mine": mine,
+    "colour": lambda read: {
+        "colour_diva": cells(read("colour_diva")) | {"data": read("colour_diva")["data"]["name"]}
+    },
+    "unfrozen": _rows("baseline_leo_half", "unfrozen_early", "unfrozen_late", "unfrozen_identity"),
+    "domain_information": _rows("oracle_diva_latents_pretraining", "joined_domain", "film_domain"),
+    "adversaries": adversaries,
+    "alignment": alignment,
+    "pseudo_unseen": pseudo_unseen,
+    "weighted_norms": weighted_norms,
+}

@@ -1,0 +1,10 @@
+"""Figure 11."""
+
+from shiftshot.analysis.sheets import domain_sheet
+from shiftshot.data.benchmark import Benchmark
+from shiftshot.pipeline.stage import Stage
+from shiftshot.report.style import save
+
+
+def main(stage: Stage) -> None:
+    save(domain_sheet(Benchmark.open(stage.input("data/benchmark"))), "plots/figure11.png")

@@ -1,0 +1,29 @@
+"""Correlations and linear probes on a DIVA's latents, with Figure 13 or 15; or Figure 20."""
+
+import torch
+
+from shiftshot.analysis.latents import correlation_figure, disentanglement, encode, latent_maps
+from shiftshot.common.files import write_json
+from shiftshot.data.benchmark import Benchmark
+from shiftshot.pipeline.stage import Stage
+from shiftshot.pretraining.diva import Diva
+from shiftshot.report.names import display
+from shiftshot.report.style import save
+
+DRAWINGS = 20
+MAPPED_CLASSES = 20
+
+
+def main(stage: Stage, figure: str, model: str, kind: str) -> None:
+    torch.set_num_threads(1)
+    diva = Diva.load(stage.input(f"models/{model}.safetensors"))
+    benchmark = Benchmark.open(stage.input("data/benchmark"))
+    images = stage.profile("analysis.images", int) // diva.spec.domains
+    encoded = encode(diva, benchmark, max(2, images // DRAWINGS), DRAWINGS)
+    write_json(f"metrics/studies/latents_{model}.json", disentanglement(encoded))
+    if kind == "correlation":
+        drawn = correlation_figure(encoded, display(model), benchmark.index.source.name)
+    else:
+        few = encode(diva, benchmark, MAPPED_CLASSES, max(1, images // (5 * MAPPED_CLASSES)))
+        drawn = latent_maps(few, benchmark, display(model))
+    save(drawn, f"plots/{figure}.png")

@@ -1,0 +1,51 @@
+"""Read a task's domain from LEO's embedding and codes, with and without an adversary (6.2.2)."""
+
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from shiftshot.analysis.maps import draw_map, tsne
+from shiftshot.analysis.tasks import describe_tasks, probe_domains
+from shiftshot.common.files import write_json
+from shiftshot.data.benchmark import Benchmark
+from shiftshot.data.episodes import Tasks, TaskShape
+from shiftshot.methods.base import load_model
+from shiftshot.methods.gr_leo import task_embedding
+from shiftshot.methods.leo import Leo
+from shiftshot.pipeline.stage import Stage
+from shiftshot.report.names import display
+from shiftshot.report.style import new_figure, save
+
+RUNS = ("baseline_leo", "gr_leo", "entropy_leo")
+
+
+def describe(model: Leo, tasks: Tasks) -> dict[str, Tensor]:
+    state = model.adapt_tasks(tasks.support)
+    # Both are pooled alike, and over as many images, so that the probes are comparable.
+    return {
+        "embedding": task_embedding(model.embed_queries(state, tasks.queries)),
+        "code": task_embedding(state.codes),
+    }
+
+
+def main(stage: Stage) -> None:
+    torch.set_num_threads(1)
+    benchmark = Benchmark.open(stage.input("data/benchmark"))
+    shape = TaskShape(way=stage.profile("evaluation.way", int), shot=1, queries=1)
+    count, results = 3 * stage.profile("analysis.episodes", int), {}
+    figure = new_figure(
+        12, 4.4, "t-SNE of tasks' mean query embeddings", benchmark.index.source.name
+    )
+    for axes, run in zip(figure.subplots(1, len(RUNS)), RUNS, strict=True):
+        model = load_model(stage.input(f"models/{run}.safetensors"))
+        assert isinstance(model, Leo)
+        fitting, scoring = (
+            describe_tasks(partial(describe, model), benchmark, classes, "train", shape, episodes)
+            for classes, episodes in (("train", count), ("test", count // 3))
+        )
+        results[run] = probe_domains(fitting, scoring)
+        title = f"{display(run)}: probe accuracy {results[run]['accuracy']['embedding']:.2f}"
+        draw_map(axes, tsne(scoring[0]["embedding"]), scoring[1].tolist(), title)
+    write_json("metrics/studies/probes.json", results)
+    save(figure, "plots/reversal.png")

@@ -1,0 +1,22 @@
+"""Figures 14 and 16-19."""
+
+import numpy as np
+import torch
+
+from shiftshot.analysis.sheets import reconstruction_sheet
+from shiftshot.data.benchmark import Benchmark
+from shiftshot.pipeline.stage import Stage
+from shiftshot.pretraining.diva import Diva
+from shiftshot.report.names import display
+from shiftshot.report.style import save
+
+
+def main(stage: Stage, figure: str, model: str, data: str) -> None:
+    torch.set_num_threads(1)
+    diva = Diva.load(stage.input(f"models/{model}.safetensors")).requires_grad_(False)
+
+    def reconstruct(images: np.ndarray, kept: str) -> np.ndarray:
+        return diva.reconstruct(torch.from_numpy(images), kept).numpy()
+
+    benchmark = Benchmark.open(stage.input(f"data/{data}"))
+    save(reconstruction_sheet(benchmark, display(model), reconstruct), f"plots/{figure}.png")

@@ -1,0 +1,12 @@
+"""Gather one table, and its intervals, from the runs."""
+
+from shiftshot.common.files import write_json
+from shiftshot.pipeline.results import reader
+from shiftshot.pipeline.stage import Stage
+from shiftshot.report.tables import build_table, only
+
+
+def main(stage: Stage, name: str) -> None:
+    table = build_table(name, reader(stage, "runs"))
+    write_json(f"metrics/{name}.json", only("accuracy", table))
+    write_json(f"metrics/intervals/{name}.json", only("ci95", table))

@@ -1,0 +1,82 @@
+import contextlib
+import os
+from pathlib import Path
+
+import pytest
+import torch
+from ruamel.yaml import YAML
+
+from shiftshot.data.build import build_corrupted
+from shiftshot.data.glyphs import load_glyphs
+from shiftshot.methods.base import Spec, build
+from shiftshot.pipeline.scaffold import commit, create_study
+from shiftshot.training.loop import seeded
+
+ROOT = Path(__file__).parents[1]
+TINY_TRUNK = {"widths": [4, 6, 8], "residual_after": []}
+TINY_PROFILE = {
+    "dataset": "glyphs",
+    "trunk": TINY_TRUNK,
+    "meta": {"way": 3, "shot": 1, "queries": 1, "tasks": 4, "total_images": 96},
+    "pretrain": {"batch": 16, "total_images": 48},
+    "validation": {"times": 1, "episodes": 1, "keep": "best"},
+    "evaluation": {"way": 3, "shot": 1, "queries": 2, "episodes": 2, "train_class_episodes": 2},
+    "mine": {"total_images": 48, "samples": 100, "fresh_steps": 2},
+    "colour": {"dataset": "generated", "per_class": 2, "total_images": 32},
+    "analysis": {"images": 100, "episodes": 4},
+    "robust": {"trunk": TINY_TRUNK, "total_images": {"final": 48, "baseline": 48, "ablation": 48}},
+    "leo_switches": ["kl_weight"],
+}
+
+torch.set_num_threads(1)
+
+
+@contextlib.contextmanager
+def editing_params(study):
+    yaml = YAML()
+    params = yaml.load(study / "params.yaml")
+    yield params
+    yaml.dump(params, study / "params.yaml")
+
+
+def tiny_study(folder):
+    """A real study whose stages train for a few steps."""
+    create_study(folder, "demo")
+    with editing_params(folder) as params:
+        params["profiles"]["demo"] = TINY_PROFILE
+        params["device"] = "cpu"
+    commit(folder, "Shrink the demo")
+    return folder
+
+
+def tiny_model(method="leo", bn="task_specific", settings=None, **spec):
+    spec = {"trunk": TINY_TRUNK, "classes": 200, "domain_latent": 3} | spec
+    with seeded(0):
+        return build(Spec(method=method, bn=bn, settings=settings or {}, **spec))
+
+
+@pytest.fixture(scope="session")
+def glyphs():
+    return load_glyphs()
+
+
+@pytest.fixture(scope="session")
+def benchmark_folder(glyphs, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("benchmark")
+    build_corrupted(glyphs, folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def benchmark(benchmark_folder):
+    from shiftshot.data.benchmark import Benchmark
+
+    return Benchmark.open(benchmark_folder)
+
+
+@pytest.fixture
+def real_data():
+    folder = Path(os.environ.get("SHIFTSHOT_DATA", "missing"))
+    if not (folder / "omniglot").exists():
+        pytest.skip("needs Omniglot under $SHIFTSHOT_DATA")
+    return folder
