@@ -19,9 +19,10 @@ class Cells(NamedTuple):
 
 
 class Matcher(nn.Module):
-    def __init__(self, channels: int, width: int, stiffness: float, norm: NormFactory) -> None:
+    def __init__(self, channels: int, width: int, stiffness: float, norm: NormFactory, discount: float = 0.0) -> None:
         super().__init__()
         self.project = Layer(channels, 1 + width, norm, "none", early_moments=False)
+        self.discount = nn.Parameter(torch.tensor(discount).log()) if discount else None
         self.log_stiffness = nn.Parameter(torch.tensor(stiffness).log())
 
     def describe(self, feature_map: Tensor, state: NormState | None) -> tuple[Cells, NormState]:
@@ -52,7 +53,10 @@ class Matcher(nn.Module):
         pairs = pairs.view(-1, GRID, GRID, pairs.shape[-1])
         best = max_pool(pairs, (GRID, GRID))
         best = widened(best).view(len(seekers.importance), -1, *seekers.importance.shape[1:])
-        return (best * seekers.importance[:, None]).sum(-1)
+        importance = seekers.importance[:, None]
+        if self.discount is not None:
+            importance = (importance.log() - self.discount.exp() * best.mean(1, keepdim=True)).softmax(-1)
+        return (best * importance).sum(-1)
 
 
 def _on_grid(x: Tensor) -> Tensor:

@@ -36,14 +36,15 @@ class Robust(Leo):
         shift_chance: float = Field(default=0.15, ge=0, le=1)
         clean_share: float = Field(default=0.0, ge=0, le=1)
         shift_ramp: float = Field(default=0.0, ge=0, le=1)
-        balance: NonNegativeFloat = 0.0
+        balance: NonNegativeFloat = 1.0
+        discount: float = 0.0
         centre_input: bool = True
         matching: bool = True
         cell_width: PositiveInt = 28
         class_weight: NonNegativeFloat = 1.0
         both_directions: bool = False
         view_angles: tuple[float, ...] = ()
-        match_temperature: PositiveFloat = 10.0
+        match_temperature: PositiveFloat = 15.0
         stiffness: PositiveFloat = 0.15
         leo_weight: NonNegativeFloat = 0.5
 
@@ -57,7 +58,7 @@ class Robust(Leo):
         if settings.matching:
             channels = spec.trunk.widths[MATCHED_BLOCK]
             self.matcher = Matcher(
-                channels, settings.cell_width, settings.stiffness, self.make_norm
+                channels, settings.cell_width, settings.stiffness, self.make_norm, settings.discount
             )
             self.match_temperature = layers.Temperature(settings.match_temperature)
         if settings.class_weight:

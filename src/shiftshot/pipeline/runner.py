@@ -52,7 +52,7 @@ def read_graph(repo: Repo, targets: Sequence[str]) -> dict[str, Node]:
 
 def _staleness(stage: Any) -> Callable[[], bool]:
     # Not `stage.changed()`: it takes a lock that assumes no other stage is being run.
-    return lambda: bool(stage.changed_stage() or stage.changed_deps() or stage.changed_outs())
+    return lambda: stage.changed_stage() or any(f.status() for f in (*stage.deps, *stage.outs))
 
 
 def longest_first(nodes: dict[str, Node]) -> list[str]:

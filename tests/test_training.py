@@ -1,0 +1,144 @@
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from conftest import ROOT, tiny_model
+from torch import nn
+from torch.testing import assert_close
+
+from shiftshot import InputError
+from shiftshot.data.benchmark import Benchmark
+from shiftshot.data.episodes import ImageStore, TaskShape, fixed_episodes
+from shiftshot.pipeline.embeddings import Embedding
+from shiftshot.training import loop
+from shiftshot.training.evaluation import score
+from shiftshot.training.features import FeatureStore
+from shiftshot.training.hardware import Hardware
+from shiftshot.training.loop import Job, Validation, train
+from shiftshot.training.meta import MetaBudget, meta_train, store_for
+from shiftshot.training.optimiser import AdamW, MuonAdamW, Rates, orthogonalise
+from shiftshot.training.statistics import stratified_mean
+
+SHAPE = TaskShape(way=5, shot=1, queries=3)
+CPU = Hardware(device="cpu")
+
+
+def run(model, benchmark, steps, checkpoint=None, store=None):
+    budget = MetaBudget(way=10, shot=1, queries=1, tasks=2, total_images=40 * steps)
+    job = Job("test", 0, CPU, Validation(times=2, episodes=1, keep="best"), checkpoint)
+    store = store or ImageStore(benchmark)
+    return meta_train(model, benchmark, store, benchmark.domains("train"), budget, Rates(), SHAPE, job)
+
+
+def noisy_model():
+    return tiny_model(bn="naive", settings={"stochastic": True, "dropout": 0.1})
+
+
+def train_until_killed(benchmark_folder, checkpoint):
+    """Run in a child process."""
+    real_step, loop.CHECKPOINT_SECONDS = loop.take_step, 0
+
+    def take_step(model, losses, optimiser, step):
+        if step.index == 57:  # After the first validation, and in the middle of a curve's row.
+            signal.raise_signal(signal.SIGKILL)
+        return real_step(model, losses, optimiser, step)
+
+    loop.take_step = take_step
+    run(noisy_model(), Benchmark.open(benchmark_folder), 80, Path(checkpoint))
+
+
+def test_a_killed_run_resumes_to_bit_identical_results(benchmark, benchmark_folder, tmp_path, capsys):
+    checkpoint = tmp_path / "run.pt"
+    code = "import sys, test_training; test_training.train_until_killed(*sys.argv[1:])"
+    child = subprocess.run([sys.executable, "-c", code, benchmark_folder, checkpoint], cwd=ROOT / "tests")
+    assert child.returncode == -signal.SIGKILL
+
+    resumed, whole = noisy_model(), noisy_model()
+    resumed_curve = run(resumed, benchmark, 80, checkpoint)
+    assert "resuming after step 57 of 80" in capsys.readouterr().err
+    assert resumed_curve == run(whole, benchmark, 80)
+    assert_close(resumed.state_dict(), whole.state_dict(), rtol=0, atol=0)
+
+
+def test_training_beats_the_untrained_model_on_new_classes(benchmark):
+    model, store = tiny_model(trunk={"widths": [8, 16, 32, 32]}), ImageStore(benchmark)
+    episodes = fixed_episodes(benchmark, "val", 0, SHAPE, 40)
+    before = score(model.eval(), store, episodes).accuracies.mean()
+    run(model, benchmark, 150)
+    assert score(model, store, episodes).accuracies.mean() > before + 0.2
+
+
+def test_a_non_finite_loss_stops_the_run_and_saves_nothing(tmp_path, monkeypatch):
+    monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
+    model, job = nn.Linear(1, 1), Job("broken", hardware=CPU, checkpoint=tmp_path / "run.pt")
+    with pytest.raises(InputError, match="broken: the loss stopped being finite between steps 1 and 1"):
+        train(model, lambda step: {"loss": model.weight.sum() / 0}, MuonAdamW(model, Rates()), 400, job, None)
+    assert not job.checkpoint.exists()
+
+
+def test_keeping_the_best_restores_the_weights_that_validated_best():
+    model, seen, scores = nn.Linear(1, 1), [], iter([0.2, 0.9, 0.5])
+
+    def validate():
+        seen.append(model.weight.item())
+        return next(scores)
+
+    job = Job("best", hardware=CPU, validation=Validation(times=3, keep="best"))
+    train(model, lambda step: {"loss": model.weight.sum()}, MuonAdamW(model, Rates()), 9, job, validate)
+    assert model.weight.item() == seen[1] != seen[2]
+
+
+def frozen(bn):
+    model, pretrained = tiny_model(bn=bn), tiny_model(bn="naive")
+    Embedding.of(pretrained.embedder, pretrained.spec.trunk, oracle=False).load_into(model, frozen=True)
+    return model
+
+
+def test_fixed_moments_embed_each_image_once_and_change_no_result(benchmark):
+    class Counting(ImageStore):
+        def __getitem__(self, rows):
+            reads.extend(rows.flatten().tolist())
+            return super().__getitem__(rows)
+
+    reads, model = [], frozen("pretraining")
+    store = store_for(model, Counting(benchmark))
+    assert isinstance(store, FeatureStore)
+    run(model, benchmark, 100, store=store)
+    assert len(reads) == len(set(reads)) > 0
+    episodes = fixed_episodes(benchmark, "test", 3, SHAPE, 10)
+    assert score(model, store, episodes) == score(model, ImageStore(benchmark), episodes)
+
+
+@pytest.mark.parametrize("bn", ["naive", "task_specific"])
+def test_other_frozen_embedders_keep_no_graph_and_no_cache(benchmark, bn):
+    model, images = frozen(bn).train(), ImageStore(benchmark)
+    assert store_for(model, images) is images
+    assert model.embedder.adapt(torch.rand(2, 3, 1, 28, 28))[0].grad_fn is None
+
+
+def test_adamw_matches_torch_s():
+    ours, theirs = (torch.tensor([1.0, -2.0], requires_grad=True) for _ in range(2))
+    adamw, reference = AdamW([ours], 0.1), torch.optim.AdamW([theirs], 0.05, (0.9, 0.99), weight_decay=0.1)
+    for _ in range(5):
+        ours.grad, theirs.grad = ours.detach() ** 3, theirs.detach() ** 3
+        adamw.update(0.05), reference.step()
+    assert_close(ours, theirs)
+
+
+@pytest.mark.parametrize("shape", [(8, 30), (30, 8)])
+def test_orthogonalising_evens_the_singular_values_and_keeps_the_vectors(shape):
+    matrix = torch.randn(shape, generator=torch.Generator().manual_seed(0))
+    u, _, v = torch.linalg.svd(matrix, full_matrices=False)
+    core = u.T @ orthogonalise(matrix) @ v.T
+    assert_close(core, core.diag().diag(), atol=1e-4, rtol=0)
+    assert 0.6 < core.diag().min() <= core.diag().max() < 1.25
+
+
+def test_stratified_intervals_cover_the_truth_95_times_in_100():
+    rng, centres = np.random.default_rng(0), np.array([0.2, 0.5, 0.9])[:, None]
+    estimates = [stratified_mean(rng.normal(centres, 0.05, (3, 30))) for _ in range(2000)]
+    assert np.mean([abs(m - centres.mean()) < half for m, half in estimates]) == pytest.approx(0.95, abs=0.015)
