@@ -14,7 +14,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from distributed import Client, Future, Nanny, Scheduler, SpecCluster, wait
+from distributed import Client, Future, LocalCluster, wait
 from dvc.exceptions import DvcException
 from dvc.repo import Repo
 from tqdm import tqdm
@@ -25,6 +25,7 @@ from shiftshot.pipeline.stage import PARAMS, WORK, lookup, read_params
 from shiftshot.pipeline.worker import run_stage
 
 DEFAULT_MINUTES = 0.2
+Environment = dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -89,12 +90,13 @@ def reproduce(
     jobs = jobs or (len(nodes) if scheduler else max(1, cores // max(1, threads)))
     if not scheduler and jobs * threads > cores:
         print(f"warning: {jobs} jobs of {threads} threads on {cores} cores", file=sys.stderr)
-    share = threads if scheduler else max(1, cores // jobs)
+    # A cluster's own workers know their GPUs.
+    slots = divide(jobs, jobs * threads, []) if scheduler else divide(jobs, cores, visible_gpus())
     order = list(dict.fromkeys([*first, *longest_first(nodes)]))
     with repo, ExitStack() as stack:
         # Connected only when a stage is stale, so that an up-to-date study answers at once.
         connect = cache(lambda: stack.enter_context(_client(scheduler, jobs)))
-        return _Schedule(root, nodes, order, jobs, share, force, connect, on_done).run()
+        return _Schedule(root, nodes, order, slots, force, connect, on_done).run()
 
 
 class _Schedule:
@@ -103,18 +105,17 @@ class _Schedule:
         root: Path,
         nodes: dict[str, Node],
         order: list[str],
-        jobs: int,
-        threads: int,
+        slots: list[Environment],
         force: bool,
         connect: Callable[[], Client],
         on_done: Callable[[str], None],
     ) -> None:
         self.root, self.nodes, self.waiting = root, nodes, order
-        self.jobs, self.threads, self.force = jobs, threads, force
+        self.free_slots, self.force = slots, force
         self.connect, self.on_done = connect, on_done
         self.done: set[str] = set()
         self.failed: list[str] = []
-        self.running: dict[Future[int], tuple[str, float]] = {}
+        self.running: dict[Future[int], tuple[str, float, Environment]] = {}
         self.stop_file = root / WORK / f"stop-{uuid.uuid4().hex}"
         self.bar = tqdm(total=len(nodes), unit="stage", disable=None, leave=False)
         (root / WORK / "logs").mkdir(parents=True, exist_ok=True)
@@ -123,7 +124,7 @@ class _Schedule:
         previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
         try:
             while self._start_ready():
-                self.bar.set_postfix_str(", ".join(name for name, _ in self.running.values()))
+                self.bar.set_postfix_str(", ".join(name for name, *_ in self.running.values()))
                 for future in wait(list(self.running), return_when="FIRST_COMPLETED").done:
                     self._finish(future)
         finally:
@@ -138,7 +139,7 @@ class _Schedule:
 
     def _start_ready(self) -> bool:
         """Fill the free jobs, and tell whether any stage is running."""
-        while len(self.running) < self.jobs:
+        while self.free_slots:
             name = next((n for n in self.waiting if self.nodes[n].needs <= self.done), None)
             if name is None:
                 break
@@ -149,14 +150,16 @@ class _Schedule:
                 continue
             self._log(name).write_text("")
             arguments = str(self.root), name, str(self._log(name)), str(self.stop_file), force
+            slot = self.free_slots.pop()
             future = self.connect().submit(
-                run_stage, *arguments, self.threads, pure=False, priority=len(self.waiting)
+                run_stage, *arguments, slot, pure=False, priority=len(self.waiting)
             )
-            self.running[future] = name, time.monotonic()
+            self.running[future] = name, time.monotonic(), slot
         return bool(self.running)
 
     def _finish(self, future: "Future[int]") -> None:
-        name, started = self.running.pop(future)
+        name, started, slot = self.running.pop(future)
+        self.free_slots.append(slot)
         if future.status == "finished" and future.result() == 0:
             tqdm.write(f"done    {name} ({time.monotonic() - started:.0f} s)")
             self._succeed(name)
@@ -204,19 +207,18 @@ def _client(scheduler: str | None, jobs: int) -> Iterator[Client]:
         yield client
 
 
-def _local_cluster(jobs: int) -> SpecCluster:
-    """Workers on loopback that take one stage at a time, with the GPUs dealt out among them."""
-    local = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
-    workers = {
-        index: {
-            "cls": Nanny,
-            "options": {**local, "nthreads": 1, "memory_limit": 0, "env": environment,
-                        "preload": ["import os; os.setsid()"]},
-        }
-        for index, environment in enumerate(gpu_environments(jobs, visible_gpus()))
-    }  # fmt: skip
-    scheduler = {"cls": Scheduler, "options": {**local, "port": 0}}
-    return SpecCluster(workers, scheduler, silence_logs=logging.CRITICAL)
+def _local_cluster(jobs: int) -> LocalCluster:
+    # Threads are enough: a task only watches the process that DVC runs in.
+    return LocalCluster(
+        n_workers=1,
+        threads_per_worker=jobs,
+        processes=False,
+        memory_limit=0,
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+        scheduler_kwargs={"dashboard": False},
+        silence_logs=logging.CRITICAL,
+    )
 
 
 def visible_gpus() -> list[str]:
@@ -225,5 +227,9 @@ def visible_gpus() -> list[str]:
     return [str(index) for index, _ in enumerate(Path("/dev").glob("nvidia[0-9]*"))]
 
 
-def gpu_environments(jobs: int, gpus: Sequence[str]) -> list[dict[str, str]]:
-    return [{"CUDA_VISIBLE_DEVICES": gpus[job % len(gpus)]} if gpus else {} for job in range(jobs)]
+def divide(jobs: int, cores: int, gpus: Sequence[str]) -> list[Environment]:
+    """Each job's share of this machine."""
+    threads = {"OMP_NUM_THREADS": str(max(1, cores // jobs))}
+    if not gpus:
+        return [threads] * jobs
+    return [threads | {"CUDA_VISIBLE_DEVICES": gpus[job % len(gpus)]} for job in range(jobs)]

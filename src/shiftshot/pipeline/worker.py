@@ -13,11 +13,11 @@ import psutil
 GRACE_SECONDS = 30
 
 
-def run_stage(root: str, stage: str, log: str, stop_file: str, force: bool, threads: int) -> int:
+def run_stage(root: str, stage: str, log: str, stop_file: str, force: bool, share: dict[str, str]) -> int:
     """A Dask task. It returns the stage's exit status, early if `stop_file` appears."""
     if Path(stop_file).exists():
         return 130
-    environment = os.environ | {"SHIFTSHOT_PYTHON": sys.executable, "OMP_NUM_THREADS": str(threads)}
+    environment = os.environ | share | {"SHIFTSHOT_PYTHON": sys.executable}
     command = [sys.executable, "-m", __name__, *["--force"] * force, stage]
     with (
         open(log, "a") as output,
