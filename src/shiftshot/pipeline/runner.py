@@ -215,6 +215,7 @@ def _local_cluster(jobs: int) -> LocalCluster:
         processes=False,
         memory_limit=0,
         host="127.0.0.1",
+        protocol="tcp",
         dashboard_address="127.0.0.1:0",
         scheduler_kwargs={"dashboard": False},
         silence_logs=logging.CRITICAL,
