@@ -9,11 +9,12 @@ stages:
     cmd: sh stages/run check
     deps:
       [params.yaml, '${data.folder}', stages/check.py, src/shiftshot/analysis/budget.py,
-       src/shiftshot/common, src/shiftshot/data/batches.py, src/shiftshot/data/benchmark.py,
-       src/shiftshot/data/build.py, src/shiftshot/data/colour.py, src/shiftshot/data/corruptions.py,
-       src/shiftshot/data/domains.py, src/shiftshot/data/episodes.py, src/shiftshot/data/folders.py,
-       src/shiftshot/data/framing.py, src/shiftshot/data/glyphs.py, src/shiftshot/data/images.py,
-       src/shiftshot/data/imaging.py, src/shiftshot/data/listing.py, src/shiftshot/data/omniglot.py,
+       src/shiftshot/bilevel/settings.py, src/shiftshot/common, src/shiftshot/data/batches.py,
+       src/shiftshot/data/benchmark.py, src/shiftshot/data/build.py, src/shiftshot/data/colour.py,
+       src/shiftshot/data/corruptions.py, src/shiftshot/data/domains.py,
+       src/shiftshot/data/episodes.py, src/shiftshot/data/folders.py, src/shiftshot/data/framing.py,
+       src/shiftshot/data/glyphs.py, src/shiftshot/data/images.py, src/shiftshot/data/imaging.py,
+       src/shiftshot/data/listing.py, src/shiftshot/data/omniglot.py,
        src/shiftshot/data/settings.py, src/shiftshot/data/sources.py, src/shiftshot/methods,
        src/shiftshot/nn, src/shiftshot/pipeline/embeddings.py, src/shiftshot/pipeline/jobs.py,
        src/shiftshot/pipeline/launch.py, src/shiftshot/pipeline/meta_training.py,
@@ -726,3 +727,41 @@ stages:
     outs:
       - metrics/claims.json: {cache: false}
       - metrics/studies/seeds.json: {cache: false}
+
+  beyond:
+    cmd: sh stages/run beyond
+    deps:
+      [metrics/runs/robust.json, metrics/runs/robust_unlike.json, metrics/runs/leo_shifted.json,
+       metrics/runs/baseline_leo.json, metrics/runs/meta_oracle.json, metrics/ablations,
+       metrics/studies/held_out.json, stages/beyond.py, src/shiftshot/common,
+       src/shiftshot/pipeline/launch.py, src/shiftshot/pipeline/results.py,
+       src/shiftshot/pipeline/stage.py, src/shiftshot/report/beyond.py,
+       src/shiftshot/report/style.py, src/shiftshot/report/tables.py,
+       src/shiftshot/training/statistics.py]
+    params: [runs.ablate]
+    outs:
+      - metrics/beyond.json: {cache: false}
+      - metrics/intervals/beyond.json: {cache: false}
+    plots:
+      - plots/beyond.png: {cache: false}
+
+  report:
+    cmd: sh stages/run report
+    deps:
+      [metrics/table1.json, metrics/table2.json, metrics/table3.json, metrics/table4.json,
+       metrics/table5.json, metrics/table6.json, metrics/table7.json, metrics/table8.json,
+       metrics/baselines.json, metrics/intervals, metrics/studies, metrics/claims.json,
+       metrics/beyond.json, metrics/runs/baseline_leo.json, metrics/runs/diva.json,
+       plots/figure11.png, plots/figure13.png, plots/figure14.png, plots/figure15.png,
+       plots/figure16.png, plots/figure17.png, plots/figure18.png, plots/figure19.png,
+       plots/figure20.png, plots/figure22.png, plots/reversal.png, plots/beyond.png,
+       src/shiftshot/report/published.csv, stages/report.py, src/shiftshot/common,
+       src/shiftshot/pipeline/launch.py, src/shiftshot/pipeline/results.py,
+       src/shiftshot/pipeline/stage.py, src/shiftshot/report/comparison.py,
+       src/shiftshot/report/document.py, src/shiftshot/report/names.py,
+       src/shiftshot/report/tables.py, src/shiftshot/report/thesis.py,
+       src/shiftshot/training/statistics.py]
+    outs:
+      - plots/report.html: {cache: false}
+      - plots/tables.tex: {cache: false}
+      - docs/results.md: {cache: false}

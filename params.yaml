@@ -50,6 +50,19 @@ profiles:
       trunk: {widths: [12, 24, 48, 64], residual_after: []}
       total_images: {final: 12000, baseline: 6000, ablation: 2000}
     leo_switches: [relation_network]
+    bilevel:
+      folder: generated
+      size: 16
+      width: 8
+      seen:
+        amber: {rate: 0.03, weight_decay: 0.0007, period: 30, batch: 32, steps: 30}
+        slate: {rate: 0.03, weight_decay: 0.0007, period: 30, batch: 32, steps: 30}
+      unseen: [moss, plum]
+      joint: {rate: 0.03, weight_decay: 0.0007, period: 30, batch: 16, steps: 30}
+      first_batch: 16
+      rate_factors: [1]
+      episodes: 5
+      validation_episodes: 3
   cpu:
     dataset: omniglot
     trunk: {widths: [16, 32, 64, 128], residual_after: [2]}
@@ -61,9 +74,24 @@ profiles:
     colour: {dataset: cifar10, per_class: 300, total_images: 60000}
     analysis: {images: 8000, episodes: 30}
     robust:
-      trunk: {widths: [16, 48, 96, 128], residual_after: [1]}
-      total_images: {final: 1800000, baseline: 480000, ablation: 100000}
+      trunk: {widths: [24, 64, 96, 128], residual_after: [1]}
+      total_images: {final: 1400000, baseline: 480000, ablation: 100000}
     leo_switches: []
+    bilevel:
+      folder: multidomain
+      size: 32
+      width: 16
+      seen:
+        tiny_imagenet: {rate: 0.05, weight_decay: 0.0007, period: 500, batch: 64, steps: 500}
+        omniglot: {rate: 0.05, weight_decay: 0.0007, period: 500, batch: 64, steps: 500}
+        quickdraw: {rate: 0.05, weight_decay: 0.0007, period: 500, batch: 64, steps: 500}
+        vgg_flowers: {rate: 0.05, weight_decay: 0.0007, period: 500, batch: 64, steps: 500}
+      unseen: [gtsrb, mnist, cifar10, cifar100, dtd_partial, cub_partial]
+      joint: {rate: 0.03, weight_decay: 0.0007, period: 800, batch: 24, steps: 800}
+      first_batch: 56
+      rate_factors: [1, 0.33]
+      episodes: 100
+      validation_episodes: 30
   thesis:
     dataset: omniglot
     trunk: {widths: [64, 64, 128, 256], residual_after: [2]}
@@ -80,6 +108,25 @@ profiles:
     leo_switches:
       [relation_network, stochastic, inner_steps, finetune_steps, dropout, kl_weight,
        encoder_penalty, orthogonality]
+    bilevel:
+      folder: meta-dataset
+      size: 84
+      width: 64
+      seen:
+        ilsvrc_2012: {rate: 0.03, weight_decay: 0.0007, period: 48000, batch: 64, steps: 480000}
+        omniglot: {rate: 0.03, weight_decay: 0.0007, period: 3000, batch: 16, steps: 5000}
+        aircraft: {rate: 0.03, weight_decay: 0.0007, period: 3000, batch: 8, steps: 5000}
+        cu_birds: {rate: 0.03, weight_decay: 0.0007, period: 3000, batch: 16, steps: 5000}
+        dtd: {rate: 0.03, weight_decay: 0.0007, period: 1500, batch: 32, steps: 5000}
+        quickdraw: {rate: 0.01, weight_decay: 0.0007, period: 48000, batch: 64, steps: 480000}
+        fungi: {rate: 0.03, weight_decay: 0.0007, period: 1500, batch: 32, steps: 480000}
+        vgg_flower: {rate: 0.03, weight_decay: 0.0007, period: 1500, batch: 8, steps: 5000}
+      unseen: [traffic_sign, mscoco, mnist, cifar10, cifar100]
+      joint: {rate: 0.03, weight_decay: 0.0007, period: 48000, batch: 64, steps: 240000}
+      first_batch: 448
+      rate_factors: [1]
+      episodes: 600
+      validation_episodes: 100
 
 # One entry for each file in src/shiftshot/methods/. A method also takes the settings of the
 # methods it builds on.
@@ -112,7 +159,16 @@ methods:
   anil: {inner_steps: 5, inner_rate: 10.0}
   maml: {inner_steps: 2, head_rate: 10.0, embedder_rate: 0.003}
   baseline_pp: {fit_steps: 100, fit_rate: 0.01}
-  robust: {}
+  robust:
+    shifts: [clutter, scribble, warp, thickness, occlusion, filter, tone, noise]
+    shift_chance: 0.22
+    balance: 2.0
+    class_weight: 1.0
+    centre_input: true
+    matching: true
+    cell_width: 28
+    view_angles: [-0.5, -0.25, 0.25, 0.5]
+    leo_weight: 0.5
 
 pretraining:
   classifier: {early_share: 0.1}
@@ -130,6 +186,18 @@ pretraining:
     beta_warmup: 1.0
     unlabelled_share: 0.0
   mine: {weight: 100.0, bound: sigmoid, critic_steps: 5, critic_width: 128, critic_rate: 0.001, rate_factor: 0.2}
+
+# The second pipeline, stages/bilevel/dvc.yaml. Its data and schedules are in the profiles.
+bilevel:
+  subspace: {rank: 0.75, lower_steps: 2, penalty: 0.3}
+  adaptation: {steps: 10, rates: [0.1, 0.3, 1.0]}
+  variants:
+    rank_50: {rank: 0.5}
+    rank_62: {rank: 0.625}
+    rank_87: {rank: 0.875}
+    steps_1: {lower_steps: 1}
+    steps_3: {lower_steps: 3}
+    steps_5: {lower_steps: 5}
 
 # Each group is a `foreach` stage in dvc.yaml, and each entry one run of it. Unless it says
 # otherwise, a run starts from scratch with task-specific norms and the profile's whole budget.
@@ -218,12 +286,18 @@ runs:
   # The three finished candidates, which are scored on test domains.
   robust:
     robust: {budget: final}
-    robust_unlike: {budget: baseline, settings: {shifts: [thickness, occlusion]}}
+    robust_unlike: {budget: baseline, settings: {shifts: [thickness, occlusion], view_angles: []}}
     leo_shifted:
       budget: baseline
       trunk: baseline
-      settings: {matching: false, centre_input: false, class_weight: 0.0}
+      settings: {matching: false, centre_input: false, class_weight: 0.0, balance: 0.0}
 
   # Its ingredients, scored on validation classes under the development shifts alone.
   ablate:
-    everything: {}
+    everything:
+      rescore: {no_turned_views: {view_angles: []}, no_leo_score: {leo_weight: 0.0}}
+    no_shifts: {settings: {shifts: []}}
+    no_matching: {settings: {matching: false}}
+    no_balance: {settings: {balance: 0.0}}
+    no_class_loss: {settings: {class_weight: 0.0}}
+    no_centring: {settings: {centre_input: false}}

@@ -14,6 +14,7 @@ from shiftshot.training.loop import seeded
 
 ROOT = Path(__file__).parents[1]
 TINY_TRUNK = {"widths": [4, 6, 8], "residual_after": []}
+TINY_SCHEDULE = {"rate": 0.03, "weight_decay": 0.001, "period": 2, "batch": 4, "steps": 3}
 TINY_PROFILE = {
     "dataset": "glyphs",
     "trunk": TINY_TRUNK,
@@ -24,8 +25,23 @@ TINY_PROFILE = {
     "mine": {"total_images": 48, "samples": 100, "fresh_steps": 2},
     "colour": {"dataset": "generated", "per_class": 2, "total_images": 32},
     "analysis": {"images": 100, "episodes": 4},
-    "robust": {"trunk": TINY_TRUNK, "total_images": {"final": 48, "baseline": 48, "ablation": 48}},
+    "robust": {
+        "trunk": dict(TINY_TRUNK),
+        "total_images": {"final": 48, "baseline": 48, "ablation": 48},
+    },
     "leo_switches": ["kl_weight"],
+    "bilevel": {
+        "folder": "generated",
+        "size": 16,
+        "width": 2,
+        "seen": {"amber": TINY_SCHEDULE, "slate": dict(TINY_SCHEDULE)},
+        "unseen": ["moss"],
+        "joint": dict(TINY_SCHEDULE),
+        "first_batch": 6,
+        "rate_factors": [1, 0.5],
+        "episodes": 2,
+        "validation_episodes": 1,
+    },
 }
 
 torch.set_num_threads(1)

@@ -12,7 +12,24 @@ from shiftshot.data.unseen_shifts import SHIFTS
 
 DOMAINS = (*shiftshot.TRAIN_DOMAINS, *shiftshot.TEST_DOMAINS)
 # A weighted mean of each seeded output. A library release that changes a corruption fails here.
-PINNED = {'identity': 1162.87, 'shot_noise': 987.92, 'glass_blur': 1150.2, 'shear': 1245.2, 'scale': 566.06, 'translate': 1156.32, 'stripe': 6876.13, 'fog': 5109.32, 'spatter': 1387.57, 'dotted_line': 1461.25, 'brightness': 6943.03, 'canny_edges': 1448.47, 'impulse_noise': 2028.26, 'motion_blur': 1153.95, 'rotate': 1145.34, 'zigzag': 1781.99}
+PINNED = {
+    "identity": 1162.87,
+    "shot_noise": 987.92,
+    "glass_blur": 1150.2,
+    "shear": 1245.2,
+    "scale": 566.06,
+    "translate": 1156.32,
+    "stripe": 6876.13,
+    "fog": 5109.32,
+    "spatter": 1387.57,
+    "dotted_line": 1461.25,
+    "brightness": 6943.03,
+    "canny_edges": 1448.47,
+    "impulse_noise": 2028.26,
+    "motion_blur": 1153.95,
+    "rotate": 1145.34,
+    "zigzag": 1781.99,
+}
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +47,11 @@ def test_seeded_outputs_are_pinned(images, domain):
 
 def test_the_seed_matters_and_the_input_is_left_alone(images):
     before = images.copy()
-    differs = {d for d in DOMAINS if (shiftshot.corrupt(images, d, 0) != shiftshot.corrupt(images, d, 1)).any()}
+    differs = {
+        d
+        for d in DOMAINS
+        if (shiftshot.corrupt(images, d, 0) != shiftshot.corrupt(images, d, 1)).any()
+    }
     assert set(DOMAINS) - differs == {"identity", "scale", "stripe", "brightness", "canny_edges"}
     assert (images == before).all()
 
@@ -44,7 +65,9 @@ def test_affine_maps_equal_scikit_image_s(images):
     matrix, image = np.array([[1.1, 0.3], [-0.2, 0.9]]), images[0] / 255 + 0.2
     full = np.vstack([np.column_stack([matrix, 13.5 - matrix @ [13.5, 13.5]]), [0, 0, 1]])
     expected = transform.warp(image, full, clip=False)
-    np.testing.assert_allclose(imaging.affine(image[None, None], matrix.tolist())[0, 0], expected, atol=1e-6)
+    np.testing.assert_allclose(
+        imaging.affine(image[None, None], matrix.tolist())[0, 0], expected, atol=1e-6
+    )
 
 
 @pytest.mark.parametrize("shape", [(0, 28, 28), (2, 3, 45, 45), (1, 1, 128, 128)])
@@ -57,9 +80,13 @@ def test_every_corruption_takes_any_size_and_colour(shape):
 
 def test_the_benchmark_does_not_depend_on_threads_and_equals_corrupt(glyphs, tmp_path):
     domains = {"identity": "train", "shot_noise": "test"}
-    one, four = (build_corrupted(glyphs, tmp_path / str(n), threads=n, domains=domains) for n in (1, 4))
+    one, four = (
+        build_corrupted(glyphs, tmp_path / str(n), threads=n, domains=domains) for n in (1, 4)
+    )
     assert isinstance(one.images, np.memmap) and (one.images == four.images).all()
-    assert (one.images[len(glyphs.images) :] == shiftshot.corrupt(glyphs.images, "shot_noise")).all()
+    assert (
+        one.images[len(glyphs.images) :] == shiftshot.corrupt(glyphs.images, "shot_noise")
+    ).all()
 
 
 def test_bad_input_is_explained(images):
@@ -70,5 +97,8 @@ def test_bad_input_is_explained(images):
 
 
 def test_importing_the_package_imports_nothing_heavy():
-    code = "import sys, shiftshot; shiftshot.TEST_DOMAINS; assert not {'torch', 'numpy'} & set(sys.modules)"
+    code = (
+        "import sys, shiftshot; shiftshot.TEST_DOMAINS; assert not {'torch', 'numpy'} & "
+        "set(sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -71,7 +71,11 @@ def test_descent_on_a_quadratic_has_the_closed_form_and_its_derivative():
 def test_the_support_loss_sums_class_means():
     logits = torch.randn(2, 4, 2, generator=torch.Generator().manual_seed(0))
     labels = torch.tensor([[0, 1, 1, 1], [1, 0, 0, 1]])
-    expected = sum(F.cross_entropy(x[y == c], y[y == c]) for x, y in zip(logits, labels, strict=True) for c in (0, 1))
+    expected = sum(
+        F.cross_entropy(x[y == c], y[y == c])
+        for x, y in zip(logits, labels, strict=True)
+        for c in (0, 1)
+    )
     assert_close(layers.support_loss(logits, labels), expected)
 
 

@@ -20,7 +20,12 @@ def ragged(counts):
         classes={f"c{c}": "train" for c in range(len(counts[0]))},
         counts=counts,
     )
-    cells = [(d, c, i) for d, row in enumerate(counts) for c, count in enumerate(row) for i in range(count)]
+    cells = [
+        (d, c, i)
+        for d, row in enumerate(counts)
+        for c, count in enumerate(row)
+        for i in range(count)
+    ]
     return Benchmark(index, np.array(cells, np.uint8).reshape(-1, 1, 1, 3))
 
 
@@ -30,7 +35,9 @@ def decode(images):
 
 @st.composite
 def samplers(draw):
-    shape = TaskShape(way=draw(st.integers(1, 4)), shot=draw(st.integers(1, 3)), queries=draw(st.integers(1, 4)))
+    shape = TaskShape(
+        way=draw(st.integers(1, 4)), shot=draw(st.integers(1, 3)), queries=draw(st.integers(1, 4))
+    )
     enough = st.integers(shape.shot + shape.queries, 12)
     row = st.tuples(*[enough] * shape.way, *[enough | st.just(0)] * 3).map(list)
     benchmark = ragged(draw(st.lists(row, min_size=1, max_size=5)))
@@ -48,8 +55,13 @@ def test_a_class_task_has_one_domain_distinct_classes_and_no_image_twice(case):
     assert (domains == tasks.domains[:, None]).all()
     assert torch.equal(classes, tasks.classes.gather(1, labels))
     for t in range(3):
-        assert len(set(zip(classes[t].tolist(), drawings[t].tolist(), strict=True))) == sampler.shape.images
-        assert tasks.support.labels[t].bincount().tolist() == [sampler.shape.shot] * sampler.shape.way
+        assert (
+            len(set(zip(classes[t].tolist(), drawings[t].tolist(), strict=True)))
+            == sampler.shape.images
+        )
+        assert (
+            tasks.support.labels[t].bincount().tolist() == [sampler.shape.shot] * sampler.shape.way
+        )
 
 
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
@@ -59,7 +71,10 @@ def test_a_domain_task_has_one_class_and_no_drawing_in_both_support_and_query(ca
     tasks = sampler.domain_tasks(3, generator).load(store)
     assert tasks.support.ways == min(sampler.shape.way, sampler.domain_count)
     support, queries = decode(tasks.support.images), decode(tasks.queries)
-    for (domains, classes, _), labels in ((support, tasks.support.labels), (queries, tasks.query_labels)):
+    for (domains, classes, _), labels in (
+        (support, tasks.support.labels),
+        (queries, tasks.query_labels),
+    ):
         assert (classes == tasks.classes[:, None]).all()
         assert torch.equal(domains, tasks.domains.gather(1, labels))
     for t in range(3):
@@ -69,7 +84,9 @@ def test_a_domain_task_has_one_class_and_no_drawing_in_both_support_and_query(ca
 
 def test_every_image_is_equally_likely():
     benchmark, generator = ragged([[6] * 8]), torch.Generator().manual_seed(0)
-    draw = Sampler(benchmark, range(8), [0], SHAPE).class_tasks(torch.zeros(4000, dtype=int), generator)
+    draw = Sampler(benchmark, range(8), [0], SHAPE).class_tasks(
+        torch.zeros(4000, dtype=int), generator
+    )
     assert draw.rows[..., 0].flatten().bincount().numpy() == pytest.approx(4000 * 5 / 48, rel=0.2)
 
 
@@ -96,7 +113,10 @@ def test_evaluation_episodes_are_pinned_and_ignore_the_global_seed(benchmark):
 @pytest.mark.parametrize(
     ("counts", "message"),
     [
-        ([[9, 9, 4, 9, 9]], r"class 'c2' has 4 images in domain 'd0', but 2 shot \+ 3 queries need 5"),
+        (
+            [[9, 9, 4, 9, 9]],
+            r"class 'c2' has 4 images in domain 'd0', but 2 shot \+ 3 queries need 5",
+        ),
         ([[9, 9, 0, 9, 9]], "domain 'd0' has 4 classes, but 5-way tasks need 5"),
     ],
 )

@@ -15,7 +15,9 @@ TASKS, CHANNELS = 3, 2
 def activations():
     generator = torch.Generator().manual_seed(0)
     offset = torch.arange(TASKS).view(-1, 1, 1, 1, 1)
-    draw = torch.randn(TASKS, 9, 2, 2, CHANNELS, generator=generator).double() * (1 + offset) + offset
+    draw = (
+        torch.randn(TASKS, 9, 2, 2, CHANNELS, generator=generator).double() * (1 + offset) + offset
+    )
     return draw[:, :4], draw[:, 4:]
 
 

@@ -24,8 +24,8 @@ def write_archive(path, alphabets):
                     pixels, png = np.ones((105, 105), bool), io.BytesIO()
                     pixels[20 * character : 20 * character + 8, 10 * drawing : 90] = False
                     Image.fromarray(pixels).save(png, "PNG")
-                    name = f"{path.stem}/{alphabet}/character{character:02}/{character:04}_{drawing:02}.png"
-                    archive.writestr(name, png.getvalue())
+                    name = f"character{character:02}/{character:04}_{drawing:02}.png"
+                    archive.writestr(f"{path.stem}/{alphabet}/{name}", png.getvalue())
 
 
 @pytest.fixture
@@ -38,10 +38,15 @@ def served(tmp_path, monkeypatch):
         with pytest.raises(InputError, match="is not Omniglot") as refusal:
             omniglot.read_archive(folder / f"{name}.zip", omniglot.ARCHIVES[name], 28)
         digests[name] = re.search(r"digest (\w+)", str(refusal.value))[1]
-    server = ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=folder))
+    server = ThreadingHTTPServer(
+        ("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=folder)
+    )
     threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
     monkeypatch.setattr(omniglot, "ARCHIVES", digests)
-    monkeypatch.setattr("torchvision.datasets.Omniglot.download_url_prefix", f"http://127.0.0.1:{server.server_port}")
+    monkeypatch.setattr(
+        "torchvision.datasets.Omniglot.download_url_prefix",
+        f"http://127.0.0.1:{server.server_port}",
+    )
     monkeypatch.setattr(sources, "cache_root", lambda: tmp_path / "cache")
     monkeypatch.delenv("SHIFTSHOT_DATA", raising=False)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -79,14 +84,19 @@ def test_a_bad_download_is_refused_and_not_kept(served, tmp_path, fault):
         "other images": lambda: write_archive(archive, ["Latin"]),
         "missing": archive.unlink,
     }[fault]()
-    with pytest.raises(InputError, match=r"could not download .*Put images_background.zip .*`make demo` needs no data"):
+    with pytest.raises(
+        InputError,
+        match=r"could not download .*Put images_background.zip .*`make demo` needs no data",
+    ):
         omniglot.load_omniglot()
     assert not [path for path in (tmp_path / "cache").rglob("*") if path.is_file()]
 
 
 def test_a_server_that_never_answers_is_given_up_on(served, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as silent:
-        monkeypatch.setattr(omniglot, "download_url", lambda _: f"http://127.0.0.1:{silent.getsockname()[1]}/x")
+        monkeypatch.setattr(
+            omniglot, "download_url", lambda _: f"http://127.0.0.1:{silent.getsockname()[1]}/x"
+        )
         monkeypatch.setattr(sources, "TIMEOUT_SECONDS", 0.2)
         with pytest.raises(InputError, match=r"timed out.*SHIFTSHOT_DATA"):
             omniglot.load_omniglot()
@@ -101,9 +111,15 @@ def test_corrupted_omniglot_works_as_a_dataset_and_as_episodes(served):
     assert images.shape == (13, 1, 28, 28) and images[:12].min() == pytest.approx(0.5, abs=0.01)
     assert (classes[-2:].tolist(), domains[-2:].tolist()) == ([2, 0], [0, 1])
 
-    episodes = list(CorruptedOmniglot("train", ["fog", "zigzag"]).episodes(way=3, queries=2, per_domain=2))
+    episodes = list(
+        CorruptedOmniglot("train", ["fog", "zigzag"]).episodes(way=3, queries=2, per_domain=2)
+    )
     assert [episode.domain for episode in episodes] == ["fog", "fog", "zigzag", "zigzag"]
-    assert episodes[0].queries.shape == (6, 1, 28, 28) and episodes[0].support_labels.tolist() == [0, 1, 2]
+    assert episodes[0].queries.shape == (6, 1, 28, 28) and episodes[0].support_labels.tolist() == [
+        0,
+        1,
+        2,
+    ]
     with pytest.raises(InputError, match="'mist' is not one of"):
         CorruptedOmniglot(domains=["mist"])
 
@@ -113,8 +129,12 @@ def test_real_omniglot_has_the_vinyals_split(real_data):
     assert clean.images.shape == (32_460, 1, 28, 28)
     assert clean.images.mean() / 255 == pytest.approx(0.084, abs=0.001)
     assert Counter(clean.classes.values()) == omniglot.CLASSES
-    gurmukhi = Counter(split for name, split in clean.classes.items() if name.startswith("Gurmukhi"))
+    gurmukhi = Counter(
+        split for name, split in clean.classes.items() if name.startswith("Gurmukhi")
+    )
     assert gurmukhi == {"train": 41, "test": 4}
     if (listed := real_data / "omniglot" / "vinyals_split.csv").exists():
         rows = (line.split(",") for line in listed.read_text().splitlines()[1:])
-        assert clean.classes == {f"{alphabet}/{character}": split for split, alphabet, character in rows}
+        assert clean.classes == {
+            f"{alphabet}/{character}": split for split, alphabet, character in rows
+        }

@@ -2,10 +2,10 @@ import math
 
 import pytest
 import torch
-from conftest import TINY_TRUNK
 from torch.distributions import Bernoulli, Categorical, Normal, kl_divergence
 from torch.testing import assert_close
 
+from conftest import TINY_TRUNK
 from shiftshot.data.batches import LabelledImages
 from shiftshot.data.episodes import ImageStore
 from shiftshot.pretraining.base import PretrainingSpec
@@ -20,13 +20,17 @@ def generator():
 
 
 def diva(**settings):
-    spec = PretrainingSpec(settings=settings, trunk=TINY_TRUNK, channels=1, size=28, classes=200, domains=10)
+    spec = PretrainingSpec(
+        settings=settings, trunk=TINY_TRUNK, channels=1, size=28, classes=200, domains=10
+    )
     with seeded(0):
         return Diva(spec)
 
 
 def labelled(benchmark, held_out=False):
-    return LabelledImages(benchmark, ImageStore(benchmark), benchmark.domains("train"), held_out=held_out)
+    return LabelledImages(
+        benchmark, ImageStore(benchmark), benchmark.domains("train"), held_out=held_out
+    )
 
 
 def test_the_last_drawing_of_every_class_is_held_out_in_every_domain(benchmark):
@@ -38,18 +42,24 @@ def test_the_last_drawing_of_every_class_is_held_out_in_every_domain(benchmark):
 
 def test_an_epoch_shows_each_image_once(benchmark):
     images = labelled(benchmark)
-    first, second = (torch.cat([images.batch(s, 6000, seed=0).rows for s in range(e, e + 3)]) for e in (0, 3))
+    first, second = (
+        torch.cat([images.batch(s, 6000, seed=0).rows for s in range(e, e + 3)]) for e in (0, 3)
+    )
     assert len(first.unique()) == len(images) and not torch.equal(first, second)
 
 
 @pytest.mark.parametrize("convolutional", [False, True])
 def test_diva_s_loss_is_minus_equations_54_to_60(benchmark, convolutional):
-    model = diva(alpha_d=3, alpha_y=5, beta_d=0.7, beta_x=1.1, beta_y=1.3, convolutional=convolutional)
+    model = diva(
+        alpha_d=3, alpha_y=5, beta_d=0.7, beta_x=1.1, beta_y=1.3, convolutional=convolutional
+    )
     batch = labelled(benchmark).batch(0, 8, seed=0)
     losses, z = model.losses_and_samples(batch, generator(), progress=1.0)
 
     q = {name: Normal(*posterior) for name, posterior in model.encode(batch.images).items()}
-    pixels = Bernoulli(logits=model.decoder(torch.cat([z["d"], z["x"], z["y"]], 1)), validate_args=False)
+    pixels = Bernoulli(
+        logits=model.decoder(torch.cat([z["d"], z["x"], z["y"]], 1)), validate_args=False
+    )
     objective = (
         pixels.log_prob(batch.images).sum((1, 2, 3))
         - 0.7 * kl_divergence(q["d"], Normal(*model.domain_prior(batch.domains))).sum(1)
@@ -66,7 +76,8 @@ def test_the_unlabelled_kl_equals_a_loop_over_classes():
         posterior, priors = (Gaussian(torch.randn(n, 3), torch.rand(n, 3) + 0.2) for n in (4, 5))
         q = Categorical(logits=torch.randn(4, 5))
     expected = kl_divergence(q, Categorical(torch.ones(4, 5))) + sum(
-        q.probs[:, y] * kl_divergence(Normal(*posterior), Normal(priors.mean[y], priors.spread[y])).sum(1)
+        q.probs[:, y]
+        * kl_divergence(Normal(*posterior), Normal(priors.mean[y], priors.spread[y])).sum(1)
         for y in range(5)
     )
     assert_close(unlabelled_kl(posterior, priors, q.logits), expected)

@@ -27,18 +27,15 @@ class Study:
         self.folder = folder
         self.graph = Repo(str(folder)).index.graph
         order = reversed(list(nx.topological_sort(self.graph)))
-        self.stages = {
-            stage.addressing: stage
-            for stage in order
-            if stage.relpath.endswith("dvc.yaml") and "bilevel" not in stage.path
-        }
+        self.stages = {stage.addressing: stage for stage in order}
         self.trained_on = defaultdict(set)  # stage -> rows read in training and validation
 
     def read(self, path):
         return json.loads((self.folder / path).read_text())
 
     def record(self, name):
-        return self.read(f".work/records/{'-'.join(self.stages[name].cmd.split()[2:])}.json")
+        stem = "-".join(self.stages[name].cmd.split()[2:]).replace("/", "-")
+        return self.read(f".work/records/{stem}.json")
 
 
 @pytest.fixture(scope="module")

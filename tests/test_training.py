@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
-from conftest import ROOT, tiny_model
 from torch import nn
 from torch.testing import assert_close
 
+from conftest import ROOT, tiny_model
 from shiftshot import InputError
 from shiftshot.data.benchmark import Benchmark
 from shiftshot.data.episodes import ImageStore, TaskShape, fixed_episodes
@@ -31,7 +31,9 @@ def run(model, benchmark, steps, checkpoint=None, store=None):
     budget = MetaBudget(way=10, shot=1, queries=1, tasks=2, total_images=40 * steps)
     job = Job("test", 0, CPU, Validation(times=2, episodes=1, keep="best"), checkpoint)
     store = store or ImageStore(benchmark)
-    return meta_train(model, benchmark, store, benchmark.domains("train"), budget, Rates(), SHAPE, job)
+    return meta_train(
+        model, benchmark, store, benchmark.domains("train"), budget, Rates(), SHAPE, job
+    )
 
 
 def noisy_model():
@@ -51,10 +53,14 @@ def train_until_killed(benchmark_folder, checkpoint):
     run(noisy_model(), Benchmark.open(benchmark_folder), 80, Path(checkpoint))
 
 
-def test_a_killed_run_resumes_to_bit_identical_results(benchmark, benchmark_folder, tmp_path, capsys):
+def test_a_killed_run_resumes_to_bit_identical_results(
+    benchmark, benchmark_folder, tmp_path, capsys
+):
     checkpoint = tmp_path / "run.pt"
     code = "import sys, test_training; test_training.train_until_killed(*sys.argv[1:])"
-    child = subprocess.run([sys.executable, "-c", code, benchmark_folder, checkpoint], cwd=ROOT / "tests")
+    child = subprocess.run(
+        [sys.executable, "-c", code, benchmark_folder, checkpoint], cwd=ROOT / "tests"
+    )
     assert child.returncode == -signal.SIGKILL
 
     resumed, whole = noisy_model(), noisy_model()
@@ -75,8 +81,17 @@ def test_training_beats_the_untrained_model_on_new_classes(benchmark):
 def test_a_non_finite_loss_stops_the_run_and_saves_nothing(tmp_path, monkeypatch):
     monkeypatch.setattr(loop, "CHECKPOINT_SECONDS", 0)
     model, job = nn.Linear(1, 1), Job("broken", hardware=CPU, checkpoint=tmp_path / "run.pt")
-    with pytest.raises(InputError, match="broken: the loss stopped being finite between steps 1 and 1"):
-        train(model, lambda step: {"loss": model.weight.sum() / 0}, MuonAdamW(model, Rates()), 400, job, None)
+    with pytest.raises(
+        InputError, match="broken: the loss stopped being finite between steps 1 and 1"
+    ):
+        train(
+            model,
+            lambda step: {"loss": model.weight.sum() / 0},
+            MuonAdamW(model, Rates()),
+            400,
+            job,
+            None,
+        )
     assert not job.checkpoint.exists()
 
 
@@ -88,13 +103,22 @@ def test_keeping_the_best_restores_the_weights_that_validated_best():
         return next(scores)
 
     job = Job("best", hardware=CPU, validation=Validation(times=3, keep="best"))
-    train(model, lambda step: {"loss": model.weight.sum()}, MuonAdamW(model, Rates()), 9, job, validate)
+    train(
+        model,
+        lambda step: {"loss": model.weight.sum()},
+        MuonAdamW(model, Rates()),
+        9,
+        job,
+        validate,
+    )
     assert model.weight.item() == seen[1] != seen[2]
 
 
 def frozen(bn):
     model, pretrained = tiny_model(bn=bn), tiny_model(bn="naive")
-    Embedding.of(pretrained.embedder, pretrained.spec.trunk, oracle=False).load_into(model, frozen=True)
+    Embedding.of(pretrained.embedder, pretrained.spec.trunk, oracle=False).load_into(
+        model, frozen=True
+    )
     return model
 
 
@@ -122,7 +146,10 @@ def test_other_frozen_embedders_keep_no_graph_and_no_cache(benchmark, bn):
 
 def test_adamw_matches_torch_s():
     ours, theirs = (torch.tensor([1.0, -2.0], requires_grad=True) for _ in range(2))
-    adamw, reference = AdamW([ours], 0.1), torch.optim.AdamW([theirs], 0.05, (0.9, 0.99), weight_decay=0.1)
+    adamw, reference = (
+        AdamW([ours], 0.1),
+        torch.optim.AdamW([theirs], 0.05, (0.9, 0.99), weight_decay=0.1),
+    )
     for _ in range(5):
         ours.grad, theirs.grad = ours.detach() ** 3, theirs.detach() ** 3
         adamw.update(0.05), reference.step()
@@ -141,4 +168,6 @@ def test_orthogonalising_evens_the_singular_values_and_keeps_the_vectors(shape):
 def test_stratified_intervals_cover_the_truth_95_times_in_100():
     rng, centres = np.random.default_rng(0), np.array([0.2, 0.5, 0.9])[:, None]
     estimates = [stratified_mean(rng.normal(centres, 0.05, (3, 30))) for _ in range(2000)]
-    assert np.mean([abs(m - centres.mean()) < half for m, half in estimates]) == pytest.approx(0.95, abs=0.015)
+    assert np.mean([abs(m - centres.mean()) < half for m, half in estimates]) == pytest.approx(
+        0.95, abs=0.015
+    )

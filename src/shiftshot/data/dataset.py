@@ -34,7 +34,10 @@ class CorruptedOmniglot(Dataset[tuple[Tensor, int, int]]):
     """
 
     def __init__(
-        self, classes: str = "train", domains: str | Sequence[str] = "train", root: Path | str | None = None
+        self,
+        classes: str = "train",
+        domains: str | Sequence[str] = "train",
+        root: Path | str | None = None,
     ) -> None:
         if classes not in omniglot.CLASSES:
             raise unknown("classes", classes, omniglot.CLASSES)
@@ -80,4 +83,10 @@ class CorruptedOmniglot(Dataset[tuple[Tensor, int, int]]):
             draws = fixed_episodes(self._benchmark, self._split, domain, shape, per_domain, seed)
             for tasks in (draw.load(store) for draw in draws.split(1)):
                 support = tasks.support
-                yield Episode(support.images[0], support.labels[0], tasks.queries[0], tasks.query_labels[0], name)
+                yield Episode(
+                    support.images[0],
+                    support.labels[0],
+                    tasks.queries[0],
+                    tasks.query_labels[0],
+                    name,
+                )

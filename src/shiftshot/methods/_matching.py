@@ -19,11 +19,10 @@ class Cells(NamedTuple):
 
 
 class Matcher(nn.Module):
-    def __init__(self, channels: int, width: int, stiffness: float, norm: NormFactory, discount: float = 0.0) -> None:
+    def __init__(self, channels: int, width: int, norm: NormFactory) -> None:
         super().__init__()
         self.project = Layer(channels, 1 + width, norm, "none", early_moments=False)
-        self.discount = nn.Parameter(torch.tensor(discount).log()) if discount else None
-        self.log_stiffness = nn.Parameter(torch.tensor(stiffness).log())
+        self.log_stiffness = nn.Parameter(torch.tensor(0.15).log())
 
     def describe(self, feature_map: Tensor, state: NormState | None) -> tuple[Cells, NormState]:
         """Without a `state`, the map is the support set's and the norm adapts to it."""
@@ -37,7 +36,9 @@ class Matcher(nn.Module):
         That is the importance-weighted mean, over the seeker's cells, of the best cosine to any of
         the target's cells, less a learned penalty on their squared distance.
         """
-        axis = torch.linspace(-1, 1, GRID).to(seekers.directions)
+        axis = torch.linspace(
+            -1, 1, GRID, device=self.log_stiffness.device, dtype=self.log_stiffness.dtype
+        )
         position = torch.cartesian_prod(axis, axis) * (self.log_stiffness / 2).exp()
         length, one = position.square().sum(1, keepdim=True), torch.ones_like(position[:, :1])
 
@@ -53,10 +54,7 @@ class Matcher(nn.Module):
         pairs = pairs.view(-1, GRID, GRID, pairs.shape[-1])
         best = max_pool(pairs, (GRID, GRID))
         best = widened(best).view(len(seekers.importance), -1, *seekers.importance.shape[1:])
-        importance = seekers.importance[:, None]
-        if self.discount is not None:
-            importance = (importance.log() - self.discount.exp() * best.mean(1, keepdim=True)).softmax(-1)
-        return (best * importance).sum(-1)
+        return (best * seekers.importance[:, None]).sum(-1)
 
 
 def _on_grid(x: Tensor) -> Tensor:
@@ -65,5 +63,7 @@ def _on_grid(x: Tensor) -> Tensor:
     if side == GRID:
         return x.flatten(2, 3)
     mode = "area" if side > GRID else "linear"
-    resize = F.interpolate(torch.eye(side).to(x)[None], GRID, mode=mode)[0].T.contiguous()
+    resize = F.interpolate(torch.eye(side, device=x.device, dtype=x.dtype)[None], GRID, mode=mode)[
+        0
+    ].T.contiguous()
     return torch.kron(resize, resize) @ x.flatten(2, 3)

@@ -38,7 +38,10 @@ class Dice:
         """Smooth noise of about unit spread, different for every image."""
         tasks, images, _, size, _ = self.x.shape
         spread = F.interpolate(
-            torch.eye(knots).to(self.x)[None], size, mode="linear", align_corners=True
+            torch.eye(knots, device=self.x.device, dtype=self.x.dtype)[None],
+            size,
+            mode="linear",
+            align_corners=True,
         )[0]
         return 1.4 * spread.T @ self.normal(tasks, images, channels, knots, knots) @ spread
 

@@ -4,21 +4,21 @@ from dataclasses import dataclass
 from typing import Any, get_args
 
 import torch
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from shiftshot.data.episodes import Support, TaskSource
 from shiftshot.methods._matching import Cells, Matcher
 from shiftshot.methods._shifts import Family, resample, shifted, turning
-from shiftshot.methods.base import Spec, query_losses
+from shiftshot.methods.base import Spec
 from shiftshot.methods.leo import Adapted, Leo
 from shiftshot.nn import layers
 from shiftshot.nn.embedder import EmbedderState
 from shiftshot.nn.norms import NormState
 
-# Evaluation matches at most this many pairs of images at once.
-PAIRS_AT_ONCE = 1000
 MATCHED_BLOCK = 1  # Its output is 7x7 for 28x28 images.
+PAIRS_AT_ONCE = {"cpu": 400, "cuda": 100_000}  # Of images, matched in evaluation.
 
 
 @dataclass(frozen=True)
@@ -33,19 +33,13 @@ class Matched(Adapted):
 class Robust(Leo):
     class Settings(Leo.Settings):
         shifts: tuple[Family, ...] = get_args(Family)
-        shift_chance: float = Field(default=0.15, ge=0, le=1)
-        clean_share: float = Field(default=0.0, ge=0, le=1)
-        shift_ramp: float = Field(default=0.0, ge=0, le=1)
-        balance: NonNegativeFloat = 1.0
-        discount: float = 0.0
+        shift_chance: float = Field(default=0.22, ge=0, le=1)
+        balance: NonNegativeFloat = 2.0
+        class_weight: NonNegativeFloat = 1.0
         centre_input: bool = True
         matching: bool = True
         cell_width: PositiveInt = 28
-        class_weight: NonNegativeFloat = 1.0
-        both_directions: bool = False
-        view_angles: tuple[float, ...] = ()
-        match_temperature: PositiveFloat = 15.0
-        stiffness: PositiveFloat = 0.15
+        view_angles: tuple[float, ...] = (-0.5, -0.25, 0.25, 0.5)
         leo_weight: NonNegativeFloat = 0.5
 
     settings: Settings
@@ -54,14 +48,11 @@ class Robust(Leo):
 
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
-        settings = self.settings
-        if settings.matching:
+        if self.settings.matching:
             channels = spec.trunk.widths[MATCHED_BLOCK]
-            self.matcher = Matcher(
-                channels, settings.cell_width, settings.stiffness, self.make_norm, settings.discount
-            )
-            self.match_temperature = layers.Temperature(settings.match_temperature)
-        if settings.class_weight:
+            self.matcher = Matcher(channels, self.settings.cell_width, self.make_norm)
+            self.match_temperature = layers.Temperature(15.0)
+        if self.settings.class_weight:
             self.class_head = nn.Linear(self.embedder.width, spec.classes, bias=False)
 
     def adapt_tasks(self, support: Support) -> Matched:
@@ -70,7 +61,6 @@ class Robust(Leo):
         images = support.images - background
         maps, norms = self.embedder.maps(images, None)
         features = self.embedder.features(maps[-1])
-        head = self.adapt_head(features, norms, support)
         views: list[Cells] = []
         cell_norm: NormState = ()
         if self.settings.matching:
@@ -78,7 +68,7 @@ class Robust(Leo):
             angles = () if self.training else self.settings.view_angles
             views = [cells, *(self._turned(images, angle, norms, cell_norm) for angle in angles)]
         return Matched(
-            **vars(head),
+            **vars(self.adapt_head(features, norms, support)),
             background=background,
             features=features,
             cell_norm=cell_norm,
@@ -88,73 +78,57 @@ class Robust(Leo):
 
     def predict_tasks(self, state: Any, queries: Tensor) -> Tensor:
         def logits(chunk: Tensor) -> Tensor:
-            features, matches = self._read(state, chunk)
-            leo = self.classify(features, state.weights)
-            return leo if matches is None else matches + self.settings.leo_weight * leo
+            _, leo, *matches = self._read(state, chunk)
+            return matches[0] + self.settings.leo_weight * leo if matches else leo
 
-        support_images = len(queries) * state.shares.shape[-1]
-        at_once = PAIRS_AT_ONCE * (1 if queries.device.type == "cpu" else 100)
-        return torch.cat(
-            [logits(c) for c in queries.split(max(1, at_once // support_images), 1)], 1
-        )
+        pairs = PAIRS_AT_ONCE.get(queries.device.type, PAIRS_AT_ONCE["cpu"])
+        at_once = max(1, pairs // state.shares[:, 0].numel())
+        return torch.cat([logits(chunk) for chunk in queries.split(at_once, 1)], 1)
 
     def losses(self, source: TaskSource) -> dict[str, Tensor]:
-        settings, generator = self.settings, source.generator
-        domains = source.sampler.random_domains(source.tasks, generator)
-        draw = torch.rand(source.tasks, generator=generator, device=domains.device)
-        tasks = source.class_tasks(domains * (draw >= settings.clean_share))
-        chance = settings.shift_chance * min(1.0, source.progress / (settings.shift_ramp + 1e-9))
-        tasks = shifted(tasks, settings.shifts, chance, generator)
-
+        settings = self.settings
+        tasks = shifted(
+            source.class_tasks(), settings.shifts, settings.shift_chance, source.generator
+        )
         state = self.adapt_tasks(tasks.support)
-        features, matches = self._read(state, tasks.queries)
-        if settings.balance and matches is not None:
-            each = (
-                torch.nn.functional.cross_entropy(matches.mT, tasks.query_labels, reduction="none")
-                .mean(1)
-                .detach()
-            )
-            w = (each + 0.3) ** -settings.balance
-            w = (w / w.mean())[:, None, None]
-            for t in (features, matches, state.features):
-                t.register_hook(lambda g: g * w)
-        losses = self.head_losses(state, features, tasks)
+        features, *scores = self._read(state, tasks.queries)
+        # Separate losses: with one on their sum, each score would lean on the other.
+        losses = [_task_losses(logits, tasks.query_labels) for logits in scores]
+        # Some shifts leave a task hopeless. Unweighted, its gradient would drown the others'.
+        weights = (losses[-1].detach() + 0.3) ** -settings.balance
         if settings.class_weight:
             labels = torch.cat([tasks.support.labels, tasks.query_labels], 1)
-            logits = self.class_head(torch.cat([state.features, features], 1))
-            naming = layers.cross_entropy(logits, tasks.classes.gather(1, labels))
-            losses["loss"] = losses["loss"] + settings.class_weight * naming
-        if matches is None:
-            return losses
-        # Separate losses: with one on their sum, each score would lean on the other.
-        matching = query_losses(matches, tasks)
+            named = self.class_head(torch.cat([state.features, features], 1))
+            losses.append(
+                settings.class_weight * _task_losses(named, tasks.classes.gather(1, labels))
+            )
         return {
-            "loss": losses["loss"] + matching["loss"],
-            "accuracy": matching["accuracy"],
-            "leo_accuracy": losses["accuracy"],
+            "loss": (torch.stack(losses) * weights).sum() / weights.sum() + state.penalty,
+            "accuracy": layers.accuracy(scores[-1], tasks.query_labels),
         }
 
-    def _read(self, state: Matched, queries: Tensor) -> tuple[Tensor, Tensor | None]:
-        """The queries' features, and their matching logits."""
+    def _read(self, state: Matched, queries: Tensor) -> list[Tensor]:
+        """The queries' features, LEO's logits, and those of matching if it is on."""
         maps, _ = self.embedder.maps(queries - state.background, state.norms)
         features = self.embedder.features(maps[-1])
-        if not self.settings.matching:
-            return features, None
-        cells, dtype = self.matcher.describe(maps[MATCHED_BLOCK], state.cell_norm)[0], maps[0].dtype
-
-        def similarity(view: Cells) -> Tensor:
-            found = self.matcher(cells, view, dtype)
-            if self.settings.both_directions:
-                found = (found + self.matcher(view, cells, dtype).mT) / 2
-            return found
-
-        best_view = torch.stack([similarity(view) for view in state.views]).amax(0)
-        return features, self.match_temperature(state.shares @ best_view).mT
+        results = [features, self.classify(features, state.weights)]
+        if self.settings.matching:
+            cells, _ = self.matcher.describe(maps[MATCHED_BLOCK], state.cell_norm)
+            found = torch.stack([self.matcher(cells, view, maps[0].dtype) for view in state.views])
+            results.append(self.match_temperature(state.shares @ found.amax(0)).mT)
+        return results
 
     def _turned(
         self, images: Tensor, angle: float, norms: EmbedderState, cell_norm: NormState
     ) -> Cells:
         turned = resample(images, turning(images.new_full(images.shape[:2], angle)))
-        return self.matcher.describe(
-            self.embedder.maps(turned, norms)[0][MATCHED_BLOCK], cell_norm
-        )[0]
+        maps, _ = self.embedder.maps(turned, norms)
+        return self.matcher.describe(maps[MATCHED_BLOCK], cell_norm)[0]
+
+
+def _task_losses(logits: Tensor, labels: Tensor) -> Tensor:
+    return (
+        F.cross_entropy(logits.flatten(0, 1), labels.flatten(), reduction="none")
+        .view_as(labels)
+        .mean(1)
+    )

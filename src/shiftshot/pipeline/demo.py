@@ -16,7 +16,7 @@ from shiftshot.report.names import display
 
 FIRST = "train@baseline_leo"
 SHORT = ("table1", "table3", "experiment", "figure11", "latents@figure13", "reconstruct@figure14")
-EVERYTHING = ("dvc.yaml",)
+EVERYTHING = ("dvc.yaml", "stages/bilevel/dvc.yaml")
 MARKER = WORK / "demo"
 
 

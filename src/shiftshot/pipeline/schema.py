@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import Field
 
 from shiftshot.analysis.budget import AnalysisBudget
+from shiftshot.bilevel import settings as bilevel_settings
 from shiftshot.common.config import Config, parse
 from shiftshot.common.errors import InputError, unknown
 from shiftshot.data import glyphs, omniglot
@@ -54,6 +55,7 @@ class Profile(Config):
     analysis: AnalysisBudget
     robust: RobustBudget
     leo_switches: list[str]
+    bilevel: bilevel_settings.Profile
 
 
 class PretrainingSettings(Config):
@@ -99,6 +101,7 @@ class Params(Hardware):
     profiles: dict[str, Profile]
     methods: dict[str, dict[str, Any]]
     pretraining: PretrainingSettings
+    bilevel: bilevel_settings.Shared
     runs: Runs
 
 

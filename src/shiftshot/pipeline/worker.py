@@ -13,7 +13,9 @@ import psutil
 GRACE_SECONDS = 30
 
 
-def run_stage(root: str, stage: str, log: str, stop_file: str, force: bool, share: dict[str, str]) -> int:
+def run_stage(
+    root: str, stage: str, log: str, stop_file: str, force: bool, share: dict[str, str]
+) -> int:
     """A Dask task. It returns the stage's exit status, early if `stop_file` appears."""
     if Path(stop_file).exists():
         return 130

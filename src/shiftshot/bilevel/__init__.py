@@ -1,0 +1,1 @@
+"""The second paper: 2L-Meta (Qin, Song and Jiang, 2023) and its baselines, across data sets."""

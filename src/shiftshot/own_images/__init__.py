@@ -1,0 +1,1 @@
+"""The commands that work on a user's own folders of images."""

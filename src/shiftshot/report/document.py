@@ -1,0 +1,162 @@
+"""A report as plain blocks, and its three renderings. Every string is text, never markup."""
+
+import base64
+import html
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    level: int = 2
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Picture:
+    path: Path
+    caption: str
+
+
+Block = Heading | Text | Table | Picture
+
+STYLE = """
+body { font: 16px/1.5 system-ui, sans-serif; color: #1c1c1c; max-width: 62rem; margin: 2rem auto; padding: 0 1rem; }
+h2 { margin-top: 2.5rem; border-bottom: 1px solid #ddd; }
+nav a { margin-right: 1.2rem; color: #0072b2; white-space: nowrap; }
+.scroll { overflow-x: auto; margin: 1.5rem 0; }
+table { border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums; }
+caption { text-align: left; font-weight: 600; padding-bottom: .3rem; }
+th, td { padding: .25rem .7rem; text-align: left; vertical-align: top; }
+thead th { border-top: 2px solid; border-bottom: 1px solid; }
+tbody { border-bottom: 2px solid; }
+tbody tr:nth-child(even) { background: #f5f6f7; }
+td.short { white-space: nowrap; }
+td.replicated { color: #00684a; font-weight: 600; }
+td.contradicted { color: #b03a00; font-weight: 600; }
+figure { margin: 2rem 0; } img { max-width: 100%; max-height: 46rem; }
+figcaption { color: #555; font-size: .9rem; }
+"""  # noqa: E501
+LATEX_ESCAPES = {
+    **{sign: rf"\{sign}" for sign in "&%$#_{}"},
+    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
+    **{"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "±": r"$\pm$"},
+    **{"[": "{[}", "*": "{*}", "\n": " "},  # After a row's end, LaTeX would read these as options.
+}
+
+
+def estimate_text(cell: Mapping[str, Any]) -> str:
+    return f"{cell['accuracy']:.3f} ± {cell['ci95']:.3f}"
+
+
+def to_markdown(blocks: Sequence[Block], folder: Path) -> str:
+    """For a file in `folder`, from which pictures are linked."""
+
+    def plain(text: str) -> str:
+        # An underscore inside a word is already text.
+        return re.sub(
+            r"([\\`*\[\]<>|#&$~]|(?<![^\W_])_|_(?![^\W_]))", r"\\\1", " ".join(text.split())
+        )
+
+    def render(block: Block) -> str:
+        match block:
+            case Heading(text, level):
+                return f"{'#' * level} {plain(text)}"
+            case Text(text):
+                return plain(text)
+            case Picture(path, caption):
+                return f"![{plain(caption)}]({os.path.relpath(path, folder)})\n\n{plain(caption)}"
+            case Table(title, header, rows):
+                lines = (
+                    f"| {' | '.join(map(plain, row))} |"
+                    for row in (header, ["---"] * len(header), *rows)
+                )
+                return f"**{plain(title)}**\n\n" + "\n".join(lines)
+
+    notice = "<!-- Written by the pipeline from metrics/. Edits will be overwritten. -->"
+    return "\n\n".join([notice, *map(render, blocks)]) + "\n"
+
+
+def to_html(blocks: Sequence[Block]) -> str:
+    """One file that needs no network: pictures are embedded."""
+    text = html.escape
+
+    def cell(value: str) -> str:
+        kind = (
+            value
+            if value in ("replicated", "contradicted")
+            else "short"
+            if len(value) < 24
+            else "long"
+        )
+        return f'<td class="{kind}">{text(value)}</td>'
+
+    def render(index: int, block: Block) -> str:
+        match block:
+            case Heading(words, level):
+                return f'<h{level} id="part{index}">{text(words)}</h{level}>'
+            case Text(words):
+                return f"<p>{text(words)}</p>"
+            case Picture(path, caption):
+                source = f"data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()}"
+                image = f'<img src="{source}" alt="{text(caption)}">'
+                return f"<figure>{image}<figcaption>{text(caption)}</figcaption></figure>"
+            case Table(title, header, rows):
+                head = "".join(f"<th>{text(name)}</th>" for name in header)
+                body = "\n".join(f"<tr>{''.join(map(cell, row))}</tr>" for row in rows)
+                return (
+                    f'<div class="scroll"><table><caption>{text(title)}</caption>\n'
+                    f"<thead><tr>{head}</tr></thead><tbody>\n{body}</tbody></table></div>"
+                )
+
+    headings = {index: block for index, block in enumerate(blocks) if isinstance(block, Heading)}
+    links = (f'<a href="#part{i}">{text(h.text)}</a>' for i, h in headings.items() if h.level == 2)
+    title, *rest = (render(index, block) for index, block in enumerate(blocks))
+    return "\n".join(
+        [
+            '<!doctype html><html lang="en"><meta charset="utf-8">',
+            '<meta name="viewport" content="width=device-width, initial-scale=1">',
+            f"<title>{text(headings[0].text)}</title><style>{STYLE}</style>",
+            *(title, f"<nav>{' '.join(links)}</nav>", *rest, "</html>\n"),
+        ]
+    )
+
+
+def to_latex(blocks: Sequence[Block], note: str) -> str:
+    """The tables alone, for a document that loads booktabs. Each caption ends in `note`."""
+
+    def plain(text: str) -> str:
+        return "".join(LATEX_ESCAPES.get(sign, sign) for sign in text)
+
+    def render(table: Table) -> str:
+        widest = (max(map(len, column)) for column in zip(table.header, *table.rows, strict=True))
+        header, *rows = (
+            " & ".join(map(plain, row)) + r" \\" for row in (table.header, *table.rows)
+        )
+        return "\n".join(
+            [
+                r"\begin{table}[htp]\centering\footnotesize",
+                rf"\caption{{{plain(table.title)}. {plain(note)}}}",
+                rf"\begin{{tabular}}{{{''.join('p{5.5cm}' if w > 48 else 'l' for w in widest)}}}",
+                *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
+                "\\end{tabular}\n\\end{table}\n",
+            ]
+        )
+
+    return "\n".join(render(block) for block in blocks if isinstance(block, Table))

@@ -1,0 +1,239 @@
+import io
+import json
+
+import numpy as np
+import pytest
+import torch
+from PIL import Image
+from tfrecord.writer import TFRecordWriter
+from torch.testing import assert_close
+
+from conftest import TINY_PROFILE, TINY_SCHEDULE
+from shiftshot import InputError
+from shiftshot.bilevel import models
+from shiftshot.bilevel.domain import Domain
+from shiftshot.bilevel.episodes import fixed_episodes
+from shiftshot.bilevel.evaluation import Embedded, accuracies
+from shiftshot.bilevel.settings import Profile, Schedule, Subspace
+from shiftshot.bilevel.sources import open_domains
+from shiftshot.data import sources
+from shiftshot.training.loop import seeded
+
+
+def test_lemma_1_both_gradients_need_no_hessian():
+    with seeded(0):
+        # Each point recurs with other labels, so the loss has a finite minimum.
+        inputs, labels = torch.randn(8, 3).double().repeat(4, 1), torch.randint(3, (32,))
+        theta, common, phi = (
+            torch.randn(3, 3).double(),
+            torch.randn(3, 2).double(),
+            torch.randn(3, 2).double(),
+        )
+        directions = torch.randn_like(theta), torch.randn_like(common)
+
+    def objective(theta, common, basis, classifier):
+        return models.domain_objective(
+            (inputs @ theta).tanh(), labels, basis, classifier, common, 0.7
+        )
+
+    def solve(theta, common, start):
+        lower = [value.detach().clone().requires_grad_() for value in start]
+        search = torch.optim.LBFGS(
+            lower,
+            max_iter=2000,
+            tolerance_grad=1e-10,
+            tolerance_change=0,
+            line_search_fn="strong_wolfe",
+        )
+
+        def closure():
+            search.zero_grad()
+            (value := objective(theta, common, *lower)).backward()
+            return value
+
+        search.step(closure)
+        minimum = closure().item()
+        assert max(value.grad.abs().max() for value in lower) < 1e-6
+        return minimum, [value.detach() for value in lower]
+
+    _, best = solve(theta, common, (common, phi))
+    upper = [theta.clone().requires_grad_(), common.clone().requires_grad_()]
+    gradients = torch.autograd.grad(objective(*upper, *best), upper)
+    assert_close(gradients[1], 2 * 0.7 * (common @ common.T - best[0] @ best[0].T) @ common)
+
+    for index, (gradient, direction) in enumerate(zip(gradients, directions, strict=True)):
+        ends = []
+        for step in (1e-5, -1e-5):
+            moved = [theta, common]
+            moved[index] = moved[index] + step * direction
+            ends.append(solve(*moved, best)[0])
+        slope = (gradient * direction).sum().item()
+        assert abs(slope) > 1e-3 and (ends[0] - ends[1]) / 2e-5 == pytest.approx(slope, rel=1e-3)
+
+
+def test_the_lower_level_moves_only_its_own_and_w_c_feels_only_the_penalty():
+    with seeded(0):
+        model = models.TwoLevelMeta(2, [3, 4], Subspace(lower_steps=3, penalty=0.5))
+        features = list(model.backbone(torch.rand(12, 3, 16, 16)).split(6))
+    model.optimisers(Schedule(**TINY_SCHEDULE))
+    start, labels = model.common.detach().clone(), [torch.arange(6) % 3, torch.arange(6) % 4]
+    loss = model.loss(features, labels, 0.1)
+    assert torch.equal(model.common, start) and model.common.shape == (16, 12)
+    assert not any(torch.equal(basis, start) for basis in model.bases)
+    assert all(parameter.grad is None for parameter in model.backbone.parameters())
+    loss.backward()
+    assert_close(
+        model.common.grad, sum(2 * 0.5 * (start @ start.T - w @ w.T) @ start for w in model.bases)
+    )
+
+
+def test_the_rate_follows_a_cosine_that_restarts():
+    sgd = models.AnnealedSgd(
+        [torch.zeros(1)], [], Schedule(**TINY_SCHEDULE | {"period": 40, "steps": 100})
+    )
+    rates = []
+    for step in (0, 20, 41, 60):
+        sgd.step(step / 100)
+        rates.append(sgd.sgd.param_groups[0]["lr"])
+    assert rates == pytest.approx([0.03, 0.015, 0.03, 0.015], rel=0.01)
+
+
+def test_episodes_keep_meta_dataset_s_bounds_and_skip_small_groups():
+    sizes = np.random.default_rng(0).integers(4, 300, 90)
+    groups = [list(range(4)), list(range(4, 20)), list(range(20, 90))]
+    domain = Domain("d", "", {"test": list(range(90))}, sizes.item, None, 16, {"test": groups})
+    episodes = fixed_episodes(domain, "test", 200)
+    for support, queries in episodes:
+        classes, keys = (
+            [way[0][0] for way in support],
+            [key for way in support + queries for key in way],
+        )
+        assert 5 <= len(classes) <= 50 and any(set(classes) <= set(group) for group in groups[1:])
+        assert {len(way) for way in queries} == {min(10, sizes[classes].min() // 2)}
+        assert sum(map(len, support)) <= 500 and min(map(len, support)) >= 1
+        assert len(set(keys)) == len(keys) and all(index < sizes[label] for label, index in keys)
+    assert len({len(episode.support) for episode in episodes}) > 20
+    assert fixed_episodes(domain, "test", 3) == episodes[:3]
+
+
+def test_adaptation_learns_to_ignore_a_noisy_feature():
+    with seeded(0):
+        labels = torch.arange(200) % 2
+        features = torch.stack([2.0 * labels - 1, 8 * torch.randn(200)], 1) + 0.1 * torch.randn(
+            200, 2
+        )
+    embedded = Embedded(
+        features, [(torch.arange(20), labels[:20], torch.arange(20, 200), labels[20:])]
+    )
+    assert (
+        accuracies(embedded, torch.eye(2))[0]
+        < 0.8
+        < 0.95
+        < accuracies(embedded, torch.eye(2), 40, 0.05)[0]
+    )
+
+
+def shade(label, index):
+    return np.full((16, 16, 3), 10 * label + index, np.uint8)
+
+
+def write_records(folder, spec):
+    folder.mkdir(parents=True)
+    for label in range(18):
+        writer = TFRecordWriter(str(folder / f"{label}.tfrecords"))
+        for index in range(3 + label % 2):
+            Image.fromarray(shade(label, index)).save(png := io.BytesIO(), "PNG")
+            writer.write({"image": (png.getvalue(), "byte"), "label": (label, "int")})
+        writer.close()
+    names = {str(label): f"n{label}" for label in range(18)}
+    (folder / "dataset_spec.json").write_text(
+        json.dumps({"file_pattern": "{}.tfrecords", "class_names": names} | spec)
+    )
+
+
+def tree(first):
+    leaves = [f"n{label}" for label in range(first, first + 6)]
+    nodes = {"root": ["inner", leaves[0]], "inner": leaves[1:]} | {leaf: [] for leaf in leaves}
+    return [{"wn_id": node, "children_ids": children} for node, children in nodes.items()]
+
+
+SPECS = {
+    "flat": {"classes_per_split": {"TRAIN": 6, "VALID": 6, "TEST": 6}},
+    "alphabets": {
+        "superclasses_per_split": {"TRAIN": 1, "VALID": 1, "TEST": 2},
+        "classes_per_superclass": {"0": 6, "1": 6, "2": 5, "3": 1},
+    },
+    "hierarchy": {"split_subgraphs": {"TRAIN": tree(0), "VALID": tree(6), "TEST": tree(12)}},
+}
+
+
+@pytest.fixture
+def data(tmp_path, monkeypatch):
+    monkeypatch.setenv("SHIFTSHOT_DATA", str(tmp_path))
+    monkeypatch.setattr(sources, "cache_root", lambda: tmp_path / "cache")
+    (tmp_path / "sets").mkdir()
+    return tmp_path / "sets"
+
+
+def open_sets(seen, *unseen):
+    changes = {"folder": "sets", "seen": {seen: TINY_SCHEDULE}, "unseen": unseen}
+    return open_domains(Profile(**TINY_PROFILE["bilevel"] | changes))
+
+
+def test_records_npz_and_class_folders_read_alike(data):
+    for name, spec in SPECS.items():
+        write_records(data / name, spec)
+    keys = [(label, index) for label in range(18) for index in range(3 + label % 2)]
+    np.savez(
+        data / "array.npz",
+        images=[shade(*key)[..., :1] for key in keys],
+        labels=[key[0] for key in keys],
+    )
+    for label, index in keys:
+        (data / f"files/{label:02}").mkdir(parents=True, exist_ok=True)
+        Image.fromarray(shade(label, index)).resize((40, 40)).save(
+            data / f"files/{label:02}/{index}.bmp"
+        )
+
+    domains = open_sets("array", "files", *SPECS)
+    for domain in domains.values():
+        assert [domain.count(label) for label in (4, 5)] == [3, 4]
+        assert (
+            domain.read([(13, 3), (2, 0)])
+            == torch.tensor([133, 20]).view(2, 1, 1, 1).expand(2, 3, 16, 16)
+        ).all()
+    assert {tuple(domains[name].splits["test"]) for name in SPECS} == {tuple(range(12, 18))}
+    assert domains["alphabets"].groups["test"] == [[12, 13, 14, 15, 16], [17]]
+    assert [13, 14, 15, 16, 17] in domains["hierarchy"].groups["test"]
+    assert sorted(c for classes in domains["array"].splits.values() for c in classes) == list(
+        range(18)
+    )
+    assert len(domains["files"].splits["test"]) == 18
+
+
+def test_missing_and_damaged_domains_are_named(data):
+    with pytest.raises(
+        InputError, match=r"missing domains: fungi, mscoco\. In .*sets, supply fungi\.npz"
+    ):
+        open_sets("fungi", "mscoco", "mnist")
+    write_records(data / "flat", SPECS["flat"])
+    (data / "bad.npz").write_text("<html>")
+    with pytest.raises(InputError, match=r"bad\.npz: not an \.npz"):
+        open_sets("flat", "bad")
+    write_records(data / "other", SPECS["flat"])
+    (record := data / "flat/3.tfrecords").write_bytes(record.read_bytes()[:-30])
+    with pytest.raises(InputError, match=r"3\.tfrecords: truncated"):
+        open_sets("flat", "other")["flat"].count(3)
+
+
+def test_a_source_that_torchvision_offers_is_downloaded(data, monkeypatch):
+    class Fake(list):
+        def __init__(self, root, download, train):
+            assert download
+            super().__init__((Image.new("L", (28, 28), 9 * (i % 6)), i % 6) for i in range(24))
+            self.targets = torch.arange(24) % 6
+
+    monkeypatch.setattr("torchvision.datasets.MNIST", Fake)
+    write_records(data / "flat", SPECS["flat"])
+    mnist = open_sets("flat", "mnist")["mnist"]
+    assert mnist.count(5) == 4 and (mnist.read([(5, 3)]) == 45).all()

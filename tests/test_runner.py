@@ -1,0 +1,152 @@
+"""`shiftshot repro` on a small graph of shell commands, with real DVC and real Dask."""
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+from ruamel.yaml import YAML
+
+from shiftshot.pipeline.runner import Node, divide, longest_first
+
+# `slow` notes its process, then waits for as long as a file named `hold` exists.
+STAGES = {
+    "slow": {
+        "cmd": "echo $$ >> started; while [ -e hold ]; do sleep 0.1; done; echo 2 > slow.txt",
+        "outs": ["slow.txt"],
+    },
+    "quick": {"cmd": "[ ! -e break ] && echo 3 > quick.txt", "outs": ["quick.txt"]},
+    "total": {
+        "cmd": 'echo "{\\"total\\": $(($(cat slow.txt) + $(cat quick.txt)))}" > total.json',
+        "deps": ["slow.txt", "quick.txt"],
+        "metrics": [{"total.json": {"cache": False}}],
+    },
+}
+
+
+@pytest.fixture
+def study(tmp_path):
+    (tmp_path / ".dvc").mkdir()
+    (tmp_path / ".dvc/config").write_text(
+        "[core]\nno_scm = true\nanalytics = false\ncheck_update = false\n"
+    )
+    (tmp_path / "params.yaml").write_text("threads: 1\n")
+    YAML().dump({"stages": STAGES}, tmp_path / "dvc.yaml")
+    return tmp_path
+
+
+@contextlib.contextmanager
+def running(study, module, *arguments):
+    command = [sys.executable, "-m", module, *arguments]
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(command, cwd=study, start_new_session=True, **options) as process:
+        try:
+            yield process
+        finally:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+def finish(study, *command):
+    with running(study, *command) as process:
+        return process.communicate(timeout=120)[0], process.returncode
+
+
+def until(condition):
+    deadline = time.monotonic() + 90
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+
+
+def starts(study):
+    return (
+        [int(pid) for pid in (study / "started").read_text().split()]
+        if (study / "started").exists()
+        else []
+    )
+
+
+def is_gone(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+def test_a_failure_stops_only_its_dependants_and_a_rerun_completes_the_lock(study):
+    (study / "break").touch()
+    output, status = finish(study, "shiftshot", "repro", "--jobs", "2")
+    assert status == 1 and "FAILED  quick" in output and "not run: 1" in output
+    assert (study / "slow.txt").exists() and not (study / "total.json").exists()
+    assert "failed to reproduce 'quick'" in (study / ".work/logs/quick.log").read_text()
+
+    (study / "break").unlink()
+    assert finish(study, "shiftshot", "repro", "--jobs", "2")[1] == 0
+    assert len(starts(study)) == 1
+    assert finish(study, "dvc", "status", "--quiet")[1] == 0
+    parallel = (study / "total.json").read_text(), YAML(typ="safe").load(study / "dvc.lock")
+    assert finish(study, "dvc", "repro", "--force")[1] == 0
+    assert parallel == ('{"total": 5}\n', YAML(typ="safe").load(study / "dvc.lock"))
+
+
+def test_ctrl_c_leaves_no_child_behind(study):
+    (study / "hold").touch()
+    with running(study, "shiftshot", "repro", "--jobs", "2") as runner:
+        until(lambda: starts(study) and (study / "quick.txt").exists())  # Both ran side by side.
+        children = psutil.Process(runner.pid).children(recursive=True)
+        assert starts(study)[0] in [child.pid for child in children]
+        os.killpg(runner.pid, signal.SIGINT)
+        output, _ = runner.communicate(timeout=60)
+        assert runner.returncode != 0 and "Traceback" not in output
+        assert all(map(is_gone, children))
+
+
+def test_a_stage_moves_to_another_worker_when_its_own_is_killed(study):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    address, local = (
+        f"tcp://127.0.0.1:{port}",
+        ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
+    )
+    worker = ("distributed.cli.dask_worker", address, "--nthreads", "1", "--no-nanny", *local)
+    (study / "hold").touch()
+    with (
+        running(study, "distributed.cli.dask_scheduler", "--port", str(port), *local),
+        running(study, *worker) as first,
+        running(study, *worker) as second,
+        running(study, "shiftshot", "repro", "--scheduler", address) as runner,
+    ):
+        until(lambda: starts(study))
+        stage = psutil.Process(starts(study)[0])
+        (owner,) = (parent for parent in stage.parents() if parent.pid in (first.pid, second.pid))
+        owner.kill()
+        until(lambda: is_gone(stage) and len(starts(study)) == 2)
+        (study / "hold").unlink()
+        output, _ = runner.communicate(timeout=120)
+        assert runner.returncode == 0, output
+    assert (study / "total.json").read_text() == '{"total": 5}\n'
+    assert finish(study, "dvc", "status", "--quiet")[1] == 0
+
+
+def test_an_unknown_target_is_named_without_a_traceback(study):
+    output, status = finish(study, "shiftshot", "repro", "slwo")
+    assert status == 1 and "slwo" in output and "Traceback" not in output
+
+
+def test_the_longest_chain_starts_first():
+    def node(minutes, *needs):
+        return Node(frozenset(needs), minutes, lambda: True, True)
+
+    nodes = {"alone": node(5), "gate": node(1), "behind": node(9, "gate"), "brief": node(2)}
+    assert longest_first(nodes) == ["gate", "behind", "alone", "brief"]
+
+
+def test_cores_and_gpus_are_divided_between_jobs():
+    shares = divide(3, 16, ["4", "7"])
+    assert [share["CUDA_VISIBLE_DEVICES"] for share in shares] == ["4", "7", "4"]
+    assert {share["OMP_NUM_THREADS"] for share in shares} == {"5"}
