@@ -1,10 +1,16 @@
 """Which of the project's files a file imports, read from its syntax."""
 
 import ast
+from functools import cache
 from pathlib import Path
 
 
+@cache
 def imported_modules(file):
+    return list(_imported_modules(file))
+
+
+def _imported_modules(file):
     for node in ast.walk(ast.parse(file.read_text())):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)

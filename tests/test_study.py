@@ -3,6 +3,7 @@
 import contextlib
 import csv
 import json
+import re
 from collections import defaultdict
 from pathlib import Path
 
@@ -172,3 +173,36 @@ def test_ablations_never_score_test_classes_or_domains(study):
     for result in results:
         assert "test_domains" not in result
         assert {entry["split"] for entry in result["development"]["per_domain"]} == {"development"}
+
+
+def test_the_report_is_offline_and_marked_synthetic(study):
+    page = Path("plots/report.html").read_text()
+    assert "<h1" in page and "Results (synthetic data)" in page and "Profile demo" in page
+    assert page.count("<img ") == page.count('<img src="data:') == 12 and "//" not in re.sub(
+        'base64,[^"]*', "", page
+    )
+    assert "synthetic" in Path("plots/tables.tex").read_text()
+    assert "(synthetic data)" in Path("plots/bilevel/report.html").read_text()
+
+
+def test_every_claim_has_a_verdict_and_its_scope(study):
+    claims = study.read("metrics/claims.json")
+    assert len(claims) >= 15
+    for claim in claims.values():
+        assert claim["interval"][0] <= claim["difference"] <= claim["interval"][1]
+        assert claim["verdict"] in ("replicated", "contradicted", "inconclusive")
+        assert "demo profile" in claim["scope"]
+
+
+def test_mdl_and_2l_meta_are_tuned_alike(study):
+    summary = study.read("metrics/bilevel/summary.json")
+    assert list(summary) == ["best_sdl", "mdl", "mdl_adapted", "2l_meta"]
+    assert all(list(row) == ["in_domain", "out_of_domain", "average"] for row in summary.values())
+    tried = [
+        [
+            (entry["rate"], entry["adaptation_rate"])
+            for entry in study.read(f"metrics/bilevel/runs/{run}.json")["tuning"]
+        ]
+        for run in ("mdl_adapted", "2l_meta")
+    ]
+    assert tried[0] == tried[1] and len(tried[0]) == 6

@@ -1,0 +1,91 @@
+"""The pipeline on a user's folder, through params.yaml alone."""
+
+import pytest
+import torch
+from dvc.repo import Repo
+
+import shiftshot
+from conftest import editing_params, tiny_study
+from drawings import write_classes
+from shiftshot import InputError
+from shiftshot.common.files import read_json
+from shiftshot.data.folders import plan_folder
+from shiftshot.data.settings import DataSettings
+from shiftshot.pipeline.launch import launch
+
+SETTINGS = DataSettings(source="folder")
+
+
+@pytest.mark.parametrize(
+    ("domains", "size", "colour"), [(["only"], 28, False), (["a", "b", "c"], 45, True)]
+)
+def test_an_experiment_trains_on_a_folder(tmp_path, monkeypatch, domains, size, colour):
+    monkeypatch.chdir(study := tiny_study(tmp_path / "study"))
+    for domain in domains:
+        write_classes(tmp_path / "mine" / domain, 20, 3)
+    folder = "../mine" if len(domains) > 1 else "../mine/only"
+    with editing_params(study) as params:
+        params["data"].update(source="folder", folder=folder, size=size, colour=colour)
+        params.update(method="robust")
+    for command in ("check", "data", "diva diva", "experiment"):
+        launch(*command.split())
+
+    result = read_json("metrics/runs/experiment.json")
+    assert (
+        len(result["per_domain"]) == (3 if len(domains) > 1 else 16)
+        and not result["data"]["synthetic"]
+    )
+    assert sum(entry["split"] == "test" for entry in result["per_domain"]) == (
+        1 if len(domains) > 1 else 6
+    )
+    model, images = (
+        shiftshot.load("models/experiment.safetensors"),
+        torch.rand(2, 1 + 2 * colour, size, size),
+    )
+    assert model.predict(model.adapt(images, torch.arange(2)), images).shape == (2, 2)
+    with Repo() as repo:
+        assert folder in [dependency.def_path for dependency in repo.stage.get_target("data").deps]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    for name in ("a", "b, c", "é"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "1.png").touch()
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'class,split\na,train\n"b, c",val\né,test\n',
+        "\ufeffa; Train\r\n\r\nb, c;validation;\r\ne\u0301;TEST\r\n;\r\n",
+    ],
+)
+def test_a_given_split_is_followed(folder, text):
+    (folder / "split.csv").write_text(text, "utf-8", newline="")
+    assert plan_folder(folder, SETTINGS).classes == {"a": "train", "b, c": "val", "é": "test"}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,dev", "line 1: 'dev' is not one of train, val, test"),
+        ("a,train\nz,test", "line 2: there is no class folder named 'z'"),
+        ("a,train\na,test", "line 2: class 'a' is in two splits"),
+        ("a,train", "no split for class 'b, c'"),
+    ],
+)
+def test_a_faulty_split_is_explained(folder, text, message):
+    (folder / "split.csv").write_text(text)
+    with pytest.raises(InputError, match=message):
+        plan_folder(folder, SETTINGS)
+
+
+def test_a_seeded_split_follows_its_seed_and_shares(tmp_path):
+    write_classes(tmp_path, 20, 1)
+    first, again, other = (
+        plan_folder(tmp_path, DataSettings(source="folder", seed=s)).classes for s in (0, 0, 1)
+    )
+    assert first == again != other
+    assert [list(first.values()).count(split) for split in ("train", "val", "test")] == [12, 3, 5]
