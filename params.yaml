@@ -39,16 +39,16 @@ profiles:
   demo:
     dataset: glyphs
     trunk: {widths: [12, 24, 48, 64], residual_after: []}
-    meta: {way: 20, shot: 1, queries: 1, tasks: 4, total_images: 16000}
+    meta: {way: 20, shot: 1, queries: 1, tasks: 4, total_images: 9600}
     pretrain: {batch: 64, total_images: 12000}
     validation: {times: 2, episodes: 1, keep: last}
     evaluation: {way: 20, shot: 1, queries: 4, episodes: 2, train_class_episodes: 2}
-    mine: {total_images: 1500, samples: 1000, fresh_steps: 40}
-    colour: {dataset: generated, per_class: 20, total_images: 3000}
+    mine: {total_images: 1000, samples: 500, fresh_steps: 40}
+    colour: {dataset: generated, per_class: 20, total_images: 2000}
     analysis: {images: 1000, episodes: 5}
     robust:
       trunk: {widths: [12, 24, 48, 64], residual_after: []}
-      total_images: {final: 12000, baseline: 6000, ablation: 2000}
+      total_images: {final: 6400, baseline: 3200, ablation: 1600}
     leo_switches: [relation_network]
     bilevel:
       folder: generated
@@ -82,12 +82,12 @@ profiles:
       size: 32
       width: 16
       seen:
-        tiny_imagenet: {rate: 0.05, weight_decay: 0.0007, period: 500, batch: 64, steps: 500}
-        omniglot: {rate: 0.05, weight_decay: 0.0007, period: 500, batch: 64, steps: 500}
-        quickdraw: {rate: 0.05, weight_decay: 0.0007, period: 500, batch: 64, steps: 500}
-        vgg_flowers: {rate: 0.05, weight_decay: 0.0007, period: 500, batch: 64, steps: 500}
+        tiny_imagenet: {rate: 0.05, weight_decay: 0.0007, period: 400, batch: 64, steps: 400}
+        omniglot: {rate: 0.05, weight_decay: 0.0007, period: 400, batch: 64, steps: 400}
+        quickdraw: {rate: 0.05, weight_decay: 0.0007, period: 400, batch: 64, steps: 400}
+        vgg_flowers: {rate: 0.05, weight_decay: 0.0007, period: 400, batch: 64, steps: 400}
       unseen: [gtsrb, mnist, cifar10, cifar100, dtd_partial, cub_partial]
-      joint: {rate: 0.03, weight_decay: 0.0007, period: 800, batch: 24, steps: 800}
+      joint: {rate: 0.03, weight_decay: 0.0007, period: 600, batch: 24, steps: 600}
       first_batch: 56
       rate_factors: [1, 0.33]
       episodes: 100

@@ -38,7 +38,7 @@ def new_figure(width: float, height: float, title: str, data: str) -> Figure:
 
 def show_tiles(axes: Axes, tiles: np.ndarray, rows: list[str], columns: list[str]) -> None:
     """Draw images [rows, columns, channels, size, size] in [0, 1] as a labelled grid."""
-    padded = np.pad(tiles, [(0, 0)] * 3 + [(1, 1)] * 2, constant_values=1)
+    padded = np.pad(tiles, [(0, 0)] * 3 + [(1, 1)] * 2, constant_values=0.75)
     down, across, channels, step, _ = padded.shape
     sheet = padded.transpose(0, 3, 1, 4, 2).reshape(down * step, across * step, channels)
     axes.imshow(sheet.repeat(3 // channels, -1), interpolation="nearest")
