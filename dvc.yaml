@@ -1,5 +1,5 @@
 # The study's graph. Each stage lists exactly the code, files and params that it reads;
-# tests/test_graph.py and tests/test_demo_study.py hold it to that.
+# tests/test_graph.py and tests/test_study.py hold it to that.
 # `meta.minutes` is a rough cost at the cpu profile, by which `shiftshot repro` orders its work.
 
 stages:
@@ -456,8 +456,9 @@ stages:
          src/shiftshot/pipeline/stage.py, src/shiftshot/training]
       params:
         ['runs.ablate.${key}', methods.leo, methods.robust, seed, device, precision, threads,
-         compile, optimiser, profile, 'profiles.${profile}.meta', 'profiles.${profile}.validation',
-         'profiles.${profile}.evaluation', 'profiles.${profile}.robust']
+         compile, optimiser, profile, 'profiles.${profile}.trunk', 'profiles.${profile}.meta',
+         'profiles.${profile}.validation', 'profiles.${profile}.evaluation',
+         'profiles.${profile}.robust']
       outs:
         - metrics/ablations/${key}.json: {cache: false}
         - plots/curves/ablations/${key}.csv: {cache: false}

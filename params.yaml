@@ -286,18 +286,22 @@ runs:
   # The three finished candidates, which are scored on test domains.
   robust:
     robust: {budget: final}
-    robust_unlike: {budget: baseline, settings: {shifts: [thickness, occlusion], view_angles: []}}
+    robust_unlike:
+      budget: baseline
+      trunk: baseline
+      settings: {shifts: [thickness, occlusion], view_angles: []}
     leo_shifted:
       budget: baseline
       trunk: baseline
       settings: {matching: false, centre_input: false, class_weight: 0.0, balance: 0.0}
 
-  # Its ingredients, scored on validation classes under the development shifts alone.
+  # Its ingredients, each against the first entry, on validation classes under the development shifts alone.
   ablate:
     everything:
+      trunk: baseline
       rescore: {no_turned_views: {view_angles: []}, no_leo_score: {leo_weight: 0.0}}
-    no_shifts: {settings: {shifts: []}}
-    no_matching: {settings: {matching: false}}
-    no_balance: {settings: {balance: 0.0}}
-    no_class_loss: {settings: {class_weight: 0.0}}
-    no_centring: {settings: {centre_input: false}}
+    no_shifts: {trunk: baseline, settings: {shifts: []}}
+    no_matching: {trunk: baseline, settings: {matching: false}}
+    no_balance: {trunk: baseline, settings: {balance: 0.0}}
+    no_class_loss: {trunk: baseline, settings: {class_weight: 0.0}}
+    no_centring: {trunk: baseline, settings: {centre_input: false}}

@@ -14,6 +14,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import dask
 from distributed import Client, Future, LocalCluster, wait
 from dvc.exceptions import DvcException
 from dvc.repo import Repo
@@ -26,6 +27,14 @@ from shiftshot.pipeline.worker import run_stage
 
 DEFAULT_MINUTES = 0.2
 Environment = dict[str, str]
+# Dask's profiler and monitors would otherwise take a twentieth of a core from the stages.
+QUIET_DASK = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.system-monitor.interval": "10s",
+    "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.scheduler.work-stealing": False,
+}
 
 
 @dataclass(frozen=True)
@@ -197,6 +206,7 @@ class _Schedule:
 @contextmanager
 def _client(scheduler: str | None, jobs: int) -> Iterator[Client]:
     with ExitStack() as stack:
+        stack.enter_context(dask.config.set(QUIET_DASK))
         try:
             cluster = scheduler or stack.enter_context(_local_cluster(jobs))
             client = stack.enter_context(Client(cluster, timeout=10))

@@ -34,7 +34,7 @@ def run_stage(
         ) as child,
     ):
         while child.poll() is None and not Path(stop_file).exists():
-            time.sleep(0.1)
+            time.sleep(0.2)
     return child.returncode
 
 
