@@ -22,10 +22,12 @@ RUNS = ("baseline_leo", "gr_leo", "entropy_leo")
 
 def describe(model: Leo, tasks: Tasks) -> dict[str, Tensor]:
     state = model.adapt_tasks(tasks.support)
-    # Both are pooled alike, and over as many images, so that the probes are comparable.
     return {
-        "embedding": task_embedding(model.embed_queries(state, tasks.queries)),
+        # These two come from the same images and are pooled alike, so that they are comparable.
+        "embedding": task_embedding(model.embed_queries(state, tasks.support.images)),
         "code": task_embedding(state.codes),
+        # What the adversaries see (equation 87).
+        "query_embedding": task_embedding(model.embed_queries(state, tasks.queries)),
     }
 
 
@@ -45,7 +47,7 @@ def main(stage: Stage) -> None:
             for classes, episodes in (("train", count), ("test", count // 3))
         )
         results[run] = probe_domains(fitting, scoring)
-        title = f"{display(run)}: probe accuracy {results[run]['accuracy']['embedding']:.2f}"
-        draw_map(axes, tsne(scoring[0]["embedding"]), scoring[1].tolist(), title)
+        title = f"{display(run)}: probe accuracy {results[run]['accuracy']['query_embedding']:.2f}"
+        draw_map(axes, tsne(scoring[0]["query_embedding"]), scoring[1].tolist(), title)
     write_json("metrics/studies/probes.json", results)
     save(figure, "plots/reversal.png")

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import matplotlib as mpl
 import numpy as np
-from matplotlib import patheffects
 from matplotlib.axes import Axes
 from sklearn.manifold import TSNE
 from threadpoolctl import threadpool_limits
@@ -28,7 +27,7 @@ def draw_map(axes: Axes, points: np.ndarray, labels: Sequence[str], title: str) 
     for index, name in enumerate(names):
         members = points[np.asarray(labels) == name]
         colour = colours((2 * index + index // 10) % 20)
-        axes.scatter(members[:, 0], members[:, 1], s=7, color=colour, alpha=0.75, linewidths=0)
+        axes.scatter(members[:, 0], members[:, 1], s=10, color=colour, alpha=0.75, linewidths=0)
         centroid = members.mean(0)
         axes.scatter(
             centroid[0],
@@ -40,16 +39,10 @@ def draw_map(axes: Axes, points: np.ndarray, labels: Sequence[str], title: str) 
             zorder=3,
         )
         taken.append(_free_spot(centroid, len(name), taken))
-        axes.annotate(
-            words(name),
-            tuple(centroid),
-            tuple(taken[-1][:2]),
-            ha="center",
-            va="center",
-            fontsize=7,
-            arrowprops={"arrowstyle": "-", "linewidth": 0.4, "shrinkA": 0, "shrinkB": 2},
-            path_effects=[patheffects.withStroke(linewidth=2, foreground="white")],
-        )
+        x, y, _ = taken[-1]
+        axes.plot([centroid[0], x], [centroid[1], y], color="0.45", linewidth=0.4)
+        backing = {"facecolor": "white", "alpha": 0.85, "pad": 0.6, "linewidth": 0}
+        axes.text(x, y, words(name), ha="center", va="center", size=7, bbox=backing, zorder=4)
     axes.set(title=title, xticks=[], yticks=[], xlim=(-0.12, 1.12), ylim=(-0.08, 1.1))
     axes.spines[:].set(visible=True, color="0.8")
 

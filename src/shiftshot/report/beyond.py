@@ -86,6 +86,7 @@ def per_domain_figure(read: Read) -> Figure:
                 error_kw={"lw": 0.7},
             )
         axes.set_xticks(places, [style.words(name).replace(" ", "\n") for name in domains[split]])
+        axes.tick_params(axis="x", labelsize=8)
         axes.set(title=title, ylim=(0, 1), axisbelow=True)
         axes.grid(axis="y", color="0.9")
     panels[0].set_ylabel("Accuracy")

@@ -208,8 +208,8 @@ CLAIMS = {
     "reversal_hides_domain": on_probes(
         "6.2.2",
         "Gradient reversal makes the domain harder to read from the embedding.",
-        ("baseline_leo", "embedding"),
-        ("gr_leo", "embedding"),
+        ("baseline_leo", "query_embedding"),
+        ("gr_leo", "query_embedding"),
     ),
     "reversal_does_not_help": on_accuracy(
         "6.2.2",

@@ -42,7 +42,7 @@ h2 { margin-top: 2.5rem; border-bottom: 1px solid #ddd; }
 nav a { margin-right: 1.2rem; color: #0072b2; white-space: nowrap; }
 .scroll { overflow-x: auto; margin: 1.5rem 0; }
 table { border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums; }
-caption { text-align: left; font-weight: 600; padding-bottom: .3rem; }
+caption { white-space: nowrap; text-align: left; font-weight: 600; padding-bottom: .3rem; }
 th, td { padding: .25rem .7rem; text-align: left; vertical-align: top; }
 thead th { border-top: 2px solid; border-bottom: 1px solid; }
 tbody { border-bottom: 2px solid; }

@@ -1,6 +1,14 @@
 """How the keys of the metrics read in tables and figures."""
 
+import re
+
 PHRASES = {
+    "_train_domains": ", training domains",
+    "_test_domains": ", test domains",
+    "robust_unlike": "robust, without the resembling shifts",
+    "leo_shifted": "Baseline LEO, with the shifts",
+    "held_out": "held-out",
+    "pseudo_unseen": "pseudo-unseen",
     "train_domains": "Training domains",
     "test_domains": "Test domains",
     "_task_specific": ", task-specific BN",
@@ -25,6 +33,6 @@ def display(key: str) -> str:
     for phrase, replacement in PHRASES.items():
         key = key.replace(phrase, replacement)
     text = " ".join(
-        WORDS.get(word, word) for word in key.replace(",", " ,").replace("_", " ").split()
+        WORDS.get(word, word) for word in re.split(r"[ ]|(?<!\bz)_", key.replace(",", " ,"))
     )
     return (text[:1].upper() + text[1:]).replace(" ,", ",")

@@ -208,7 +208,7 @@ def _beyond(read: Read, picture: Callable[[str], Path]) -> Iterator[Block]:
         for row, values in beyond["ablations"].items()
     }
     yield _grid(
-        "Ablations, on the baseline's trunk at one short budget, on validation classes under the development shifts",
+        "Ablations (baseline's trunk, short budget): validation classes, development shifts",
         ablations,
     )
 
