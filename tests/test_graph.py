@@ -18,7 +18,7 @@ PACKAGE = Path("src/shiftshot")
 
 @pytest.fixture(scope="module")
 def graph():
-    return Repo(str(ROOT)).index.graph
+    return Repo(str(ROOT), config={"core": {"no_scm": True}}).index.graph
 
 
 def declared_code(stage):
