@@ -662,7 +662,7 @@ stages:
   baselines:
     cmd: sh stages/run table baselines
     deps:
-      [metrics/runs/baseline_leo_half.json, metrics/runs/leo_tasknorm.json,
+      [metrics/runs/baseline_leo_short.json, metrics/runs/leo_tasknorm.json,
        metrics/runs/protonet.json, metrics/runs/maml.json, metrics/runs/anil.json,
        metrics/runs/baseline_pp.json, stages/table.py, src/shiftshot/common,
        src/shiftshot/pipeline/launch.py, src/shiftshot/pipeline/results.py,
@@ -675,7 +675,7 @@ stages:
   studies:
     cmd: sh stages/run studies
     deps:
-      [metrics/runs/baseline_leo.json, metrics/runs/baseline_leo_half.json,
+      [metrics/runs/baseline_leo.json, metrics/runs/baseline_leo_short.json,
        metrics/runs/leo_original.json, metrics/runs/leo_constant_code.json,
        metrics/runs/leo_no_inner_step.json, metrics/runs/diva_mine.json,
        metrics/runs/diva_mine_control.json, metrics/runs/diva_conv_mine.json,
@@ -704,7 +704,7 @@ stages:
     cmd: sh stages/run claims
     deps:
       [metrics/runs/aligned_leo.json, metrics/runs/baseline_leo.json,
-       metrics/runs/baseline_leo_half.json, metrics/runs/classifier.json, metrics/runs/diva.json,
+       metrics/runs/baseline_leo_short.json, metrics/runs/classifier.json, metrics/runs/diva.json,
        metrics/runs/diva_conv.json, metrics/runs/diva_features_naive.json,
        metrics/runs/diva_features_task_specific.json, metrics/runs/diva_latents_naive.json,
        metrics/runs/diva_mine.json, metrics/runs/diva_mine_control.json, metrics/runs/dme_fc.json,
@@ -752,11 +752,11 @@ stages:
       [metrics/table1.json, metrics/table2.json, metrics/table3.json, metrics/table4.json,
        metrics/table5.json, metrics/table6.json, metrics/table7.json, metrics/table8.json,
        metrics/baselines.json, metrics/intervals, metrics/studies, metrics/claims.json,
-       metrics/beyond.json, metrics/runs/baseline_leo.json, metrics/runs/diva.json,
-       plots/figure11.png, plots/figure13.png, plots/figure14.png, plots/figure15.png,
-       plots/figure16.png, plots/figure17.png, plots/figure18.png, plots/figure19.png,
-       plots/figure20.png, plots/figure22.png, plots/reversal.png, plots/beyond.png,
-       src/shiftshot/report/published.csv, stages/report.py, src/shiftshot/common,
+       metrics/beyond.json, metrics/runs/baseline_leo.json, metrics/runs/baseline_leo_short.json,
+       metrics/runs/diva.json, plots/figure11.png, plots/figure13.png, plots/figure14.png,
+       plots/figure15.png, plots/figure16.png, plots/figure17.png, plots/figure18.png,
+       plots/figure19.png, plots/figure20.png, plots/figure22.png, plots/reversal.png,
+       plots/beyond.png, src/shiftshot/report/published.csv, stages/report.py, src/shiftshot/common,
        src/shiftshot/pipeline/launch.py, src/shiftshot/pipeline/results.py,
        src/shiftshot/pipeline/stage.py, src/shiftshot/report/comparison.py,
        src/shiftshot/report/document.py, src/shiftshot/report/names.py,

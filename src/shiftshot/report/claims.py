@@ -74,14 +74,14 @@ CLAIMS = {
         "5.1.5",
         "The parts that Baseline LEO drops from the original are not needed.",
         "no_gain",
-        "leo_original - baseline_leo_half",
+        "leo_original - baseline_leo_short",
         TRAIN,
     ),
     "constant_code_suffices": on_accuracy(
         "5.1.5",
         "A constant initial code does as well as the encoder.",
         "no_difference",
-        "leo_constant_code - baseline_leo_half",
+        "leo_constant_code - baseline_leo_short",
         TRAIN,
     ),
     "diva_beats_classifier": on_accuracy(

@@ -19,7 +19,7 @@ PHRASES = {
     "baseline_pp": "Baseline++",
     "protonet": "Prototypical Networks",
     "tasknorm": "with TaskNorm",
-    "_half": ", half budget",
+    "_short": ", short budget",
 }
 WORDS = {
     **{word: word.upper() for word in ("diva", "vae", "leo", "dme", "fc", "gr", "wbn", "twbn")},

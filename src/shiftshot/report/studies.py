@@ -40,7 +40,7 @@ def mine(read: ReadRun) -> dict[str, Any]:
 
 
 def adversaries(read: ReadRun) -> dict[str, Any]:
-    rows: dict[str, Any] = {run: cells(read(run)) for run in ("baseline_leo", "baseline_leo_half")}
+    rows: dict[str, Any] = {run: cells(read(run)) for run in ("baseline_leo", "baseline_leo_short")}
     for run in ("gr_leo", "entropy_leo", "pair_leo"):
         own = read(run)["final_training"]["discriminator_accuracy"]
         rows[run] = cells(read(run)) | {"own_discriminator_accuracy": own}
@@ -80,13 +80,13 @@ def weighted_norms(read: ReadRun) -> dict[str, Any]:
 
 STUDIES: dict[str, Callable[[ReadRun], dict[str, Any]]] = {
     "leo_ablations": _rows(
-        "baseline_leo_half", "leo_original", "leo_constant_code", "leo_no_inner_step"
+        "baseline_leo_short", "leo_original", "leo_constant_code", "leo_no_inner_step"
     ),
     "mine": mine,
     "colour": lambda read: {
         "colour_diva": cells(read("colour_diva")) | {"data": read("colour_diva")["data"]["name"]}
     },
-    "unfrozen": _rows("baseline_leo_half", "unfrozen_early", "unfrozen_late", "unfrozen_identity"),
+    "unfrozen": _rows("baseline_leo_short", "unfrozen_early", "unfrozen_late", "unfrozen_identity"),
     "domain_information": _rows("oracle_diva_latents_pretraining", "joined_domain", "film_domain"),
     "adversaries": adversaries,
     "alignment": alignment,

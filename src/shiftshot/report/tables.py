@@ -35,7 +35,7 @@ ROWS: dict[str, tuple[str, ...]] = {
     "table6": ("baseline_leo", "dme_attention", "dme_fc"),
     "table7": ("baseline_leo", "gr_leo"),
     "table8": ("baseline_leo", "wbn_leo", "twbn_leo"),
-    "baselines": ("baseline_leo_half", "leo_tasknorm", "protonet", "maml", "anil", "baseline_pp"),
+    "baselines": ("baseline_leo_short", "leo_tasknorm", "protonet", "maml", "anil", "baseline_pp"),
 }
 # Rows that the thesis names differently from their run.
 RUNS = {"meta_trained_task_specific": "baseline_leo", "meta_oracle_task_specific": "meta_oracle"}

@@ -25,17 +25,17 @@ TABLES = {
 }
 STUDIES = {
     "seeds": "Training noise: Baseline LEO with each seed",
-    "leo_ablations": "LEO's parts (5.1.5)",
+    "leo_ablations": "LEO's parts, at the short budget (5.1.5)",
     "leo_switches": "The original LEO's parts, added one at a time (5.1.5)",
     "mine": "MINE refinement (5.2.5), with bounds in nats from freshly trained critics",
     "colour": "DIVA on colour images (5.2.6)",
-    "unfrozen": "Meta-training from a pre-trained Classifier, at half budget (5.3.3)",
+    "unfrozen": "Meta-training from a pre-trained Classifier, at the short budget (5.3.3)",
     "domain_information": "Giving LEO Oracle DIVA's domain latent (5.4.3)",
     "adversaries": (
-        "Domain adversaries (6.2.2, 6.2.4); pair LEO has half the budget, and its chance is 0.5"
+        "Domain adversaries (6.2.2, 6.2.4); pair LEO has the short budget, and its chance is 0.5"
     ),
     "alignment": "Discriminator prediction alignment (6.2.3)",
-    "pseudo_unseen": "Pseudo-unseen domains, at half budget (6.2.4)",
+    "pseudo_unseen": "Pseudo-unseen domains, at the short budget (6.2.4)",
     "weighted_norms": "Weighted normalisation (6.3.2), with entropies in nats",
 }
 FIGURES = {
@@ -100,7 +100,8 @@ def thesis_report(read: Read, picture: Callable[[str], Path]) -> list[Block]:
         Heading("Beyond the thesis"),
         *_beyond(read, picture),
         Heading("Other studies"),
-        _grid("Baselines from chapter 3, at half budget", _with_intervals(read, "baselines")),
+        Text(f"The short budget is {read('runs/baseline_leo_short')['training_images']:,} images."),
+        _grid("Baselines from chapter 3, at the short budget", _with_intervals(read, "baselines")),
         *(
             _grid(title, rows)
             for name, title in STUDIES.items()
