@@ -147,5 +147,4 @@ stages:
       - plots/bilevel/report.html: {cache: false}
       - plots/bilevel/tables.tex: {cache: false}
       - docs/bilevel_results.md: {cache: false}
-    metrics:
       - metrics/bilevel/summary.json: {cache: false}
