@@ -66,7 +66,7 @@ profiles:
   cpu:
     dataset: omniglot
     trunk: {widths: [16, 32, 64, 128], residual_after: [2]}
-    meta: {way: 30, shot: 1, queries: 1, tasks: 4, total_images: 480000}
+    meta: {way: 30, shot: 1, queries: 1, tasks: 4, total_images: 600000}
     pretrain: {batch: 128, total_images: 400000}
     validation: {times: 3, episodes: 1, keep: last}
     evaluation: {way: 20, shot: 1, queries: 15, episodes: 30, train_class_episodes: 3}
@@ -75,7 +75,7 @@ profiles:
     analysis: {images: 8000, episodes: 30}
     robust:
       trunk: {widths: [24, 64, 96, 128], residual_after: [1]}
-      total_images: {final: 1400000, baseline: 480000, ablation: 100000}
+      total_images: {final: 1400000, baseline: 600000, ablation: 100000}
     leo_switches: []
     bilevel:
       folder: multidomain
@@ -220,10 +220,10 @@ runs:
     baseline_leo: {method: leo}
     meta_oracle: {method: leo, domains: all}
     dme_attention: {method: dme_attention}
-    baseline_leo_short: {method: leo, budget: 0.25}
+    baseline_leo_short: {method: leo, budget: 0.5}
     leo_original:
       method: leo
-      budget: 0.25
+      budget: 0.5
       settings:
         relation_network: true
         stochastic: true
@@ -233,13 +233,13 @@ runs:
         kl_weight: 0.001
         encoder_penalty: 1.0e-9
         orthogonality: 0.001
-    leo_constant_code: {method: leo, budget: 0.25, settings: {initial_code: constant}}
-    leo_no_inner_step: {method: leo, budget: 0.25, settings: {inner_steps: 0}}
-    leo_tasknorm: {method: leo, budget: 0.25, bn: tasknorm}
-    protonet: {method: protonet, budget: 0.25}
-    anil: {method: anil, budget: 0.25}
-    maml: {method: maml, budget: 0.25}
-    baseline_pp: {method: baseline_pp, budget: 0.25}
+    leo_constant_code: {method: leo, budget: 0.5, settings: {initial_code: constant}}
+    leo_no_inner_step: {method: leo, budget: 0.5, settings: {inner_steps: 0}}
+    leo_tasknorm: {method: leo, budget: 0.5, bn: tasknorm}
+    protonet: {method: protonet, budget: 0.5}
+    anil: {method: anil, budget: 0.5}
+    maml: {method: maml, budget: 0.5}
+    baseline_pp: {method: baseline_pp, budget: 0.5}
 
   # Methods that build on another one.
   extend:
@@ -251,10 +251,10 @@ runs:
   vary:
     twbn_leo: {method: twbn_leo, builds_on: wbn_leo}
     entropy_leo: {method: entropy_leo, builds_on: gr_leo}
-    pair_leo: {method: pair_leo, builds_on: gr_leo, budget: 0.25}
-    pseudo_unseen: {method: pseudo_unseen_leo, builds_on: gr_leo, budget: 0.25}
+    pair_leo: {method: pair_leo, builds_on: gr_leo, budget: 0.5}
+    pseudo_unseen: {method: pseudo_unseen_leo, builds_on: gr_leo, budget: 0.5}
     pseudo_unseen_control:
-      {method: pseudo_unseen_leo, builds_on: gr_leo, budget: 0.25, settings: {adversary_weight: 0.0}}
+      {method: pseudo_unseen_leo, builds_on: gr_leo, budget: 0.5, settings: {adversary_weight: 0.0}}
 
   # LEO on a pre-trained embedding.
   reuse:
@@ -274,9 +274,9 @@ runs:
     oracle_diva_features_pretraining: {embedding: oracle_diva_features, bn: pretraining}
     oracle_diva_latents_pretraining: {embedding: oracle_diva_latents, bn: pretraining}
     oracle_diva_latents_task_specific: {embedding: oracle_diva_latents, bn: task_specific}
-    unfrozen_early: {embedding: classifier_early, frozen: false, budget: 0.25}
-    unfrozen_late: {embedding: classifier, frozen: false, budget: 0.25}
-    unfrozen_identity: {embedding: identity_classifier, frozen: false, budget: 0.25}
+    unfrozen_early: {embedding: classifier_early, frozen: false, budget: 0.5}
+    unfrozen_late: {embedding: classifier, frozen: false, budget: 0.5}
+    unfrozen_identity: {embedding: identity_classifier, frozen: false, budget: 0.5}
 
   # LEO with Oracle DIVA's domain latent.
   inform:

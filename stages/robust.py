@@ -14,10 +14,8 @@ DEVELOPMENT_QUERIES = 5
 
 
 def main(stage: Stage, name: str, group: str = "robust") -> None:
-    entry, budget = (
-        stage.param(f"runs.{group}.{name}", RobustRun),
-        stage.profile("robust", RobustBudget),
-    )
+    entry = stage.param(f"runs.{group}.{name}", RobustRun)
+    budget = stage.profile("robust", RobustBudget)
     run = MetaTraining(
         stage,
         name,

@@ -48,8 +48,7 @@ def augment(images: Tensor, generator: Generator) -> Tensor:
     side = uniform(0.7, 1, 2)
     crops = torch.cat([side.diag_embed(), ((1 - side) * uniform(-1, 1, 2))[..., None]], -1)
     grid = F.affine_grid(crops, list(images.shape), align_corners=False)
-    x = F.grid_sample(images, grid, padding_mode="border", align_corners=False) * uniform(
-        0.7, 1.3, 1, 1, 1
-    )
+    x = F.grid_sample(images, grid, padding_mode="border", align_corners=False)
+    x = x * uniform(0.7, 1.3, 1, 1, 1)
     x = x.mean((1, 2, 3), keepdim=True).lerp(x, uniform(0.7, 1.3, 1, 1, 1))
     return x.mean(1, keepdim=True).lerp(x, uniform(0.7, 1.3, 1, 1, 1)).clamp(0, 1)

@@ -44,9 +44,7 @@ class Subspace(Config):
 
 class Adaptation(Config):
     steps: PositiveInt
-    rates: tuple[PositiveFloat, ...] = Field(
-        min_length=1
-    )  # The best on validation classes is used.
+    rates: tuple[PositiveFloat, ...] = Field(min_length=1)  # Chosen on validation classes.
 
 
 class Variant(Config):

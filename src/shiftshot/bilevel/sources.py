@@ -148,6 +148,5 @@ def _generate(
     ink = np.concatenate(drawn)[:, 0, :, :, None] / 255
     phase = np.indices((size, size)).T @ waves + rng.uniform(0, 7, (len(ink), 1, 1))
     ground = paper + 25 * np.sin(phase)[..., None]
-    return np.clip(ground + (pen - ground) * ink, 0, 255).astype(np.uint8), np.arange(
-        classes
-    ).repeat(each)
+    images = np.clip(ground + (pen - ground) * ink, 0, 255).astype(np.uint8)
+    return images, np.arange(classes).repeat(each)

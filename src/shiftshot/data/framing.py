@@ -12,9 +12,7 @@ from shiftshot.data.settings import Ink
 
 INK_THRESHOLD = 0.35  # Of the strongest ink. Anything fainter does not count towards the frame.
 STRAY_INK = 0.005  # The share of ink, on each side, that may lie outside the glyph: dust.
-GLYPH_SHARE = (
-    0.63  # The median Omniglot glyph, measured the same way, spans this much of its image.
-)
+GLYPH_SHARE = 0.63  # What the median Omniglot glyph spans of its image, measured the same way.
 
 
 @dataclass(frozen=True)

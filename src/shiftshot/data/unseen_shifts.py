@@ -105,9 +105,7 @@ def torn_rows(x: np.ndarray, rng: Generator) -> np.ndarray:
 DEVELOPMENT = (grid, ring, ghost, pixelate, dither, glow, swirl, perspective)
 HELD_OUT = (jpeg, grating, bars, bulge, torn_rows)
 SHIFTS: dict[str, imaging.Corruption] = {s.__name__: s for s in (*DEVELOPMENT, *HELD_OUT)}
-SHIFT_SPLITS = {s.__name__: "development" for s in DEVELOPMENT} | {
-    s.__name__: "held_out" for s in HELD_OUT
-}
+SHIFT_SPLITS = {n: "held_out" if s in HELD_OUT else "development" for n, s in SHIFTS.items()}
 
 
 def untrained_classes(benchmark: Benchmark) -> CleanImages:

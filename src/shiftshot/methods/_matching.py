@@ -63,7 +63,6 @@ def _on_grid(x: Tensor) -> Tensor:
     if side == GRID:
         return x.flatten(2, 3)
     mode = "area" if side > GRID else "linear"
-    resize = F.interpolate(torch.eye(side, device=x.device, dtype=x.dtype)[None], GRID, mode=mode)[
-        0
-    ].T.contiguous()
+    identity = torch.eye(side, device=x.device, dtype=x.dtype)
+    resize = F.interpolate(identity[None], GRID, mode=mode)[0].T.contiguous()
     return torch.kron(resize, resize) @ x.flatten(2, 3)

@@ -127,8 +127,5 @@ class Robust(Leo):
 
 
 def _task_losses(logits: Tensor, labels: Tensor) -> Tensor:
-    return (
-        F.cross_entropy(logits.flatten(0, 1), labels.flatten(), reduction="none")
-        .view_as(labels)
-        .mean(1)
-    )
+    each = F.cross_entropy(logits.flatten(0, 1), labels.flatten(), reduction="none")
+    return each.view_as(labels).mean(1)

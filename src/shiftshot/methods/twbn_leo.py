@@ -16,11 +16,8 @@ class MixedNorm(WeightedNorm):
         return self.mix.sigmoid()
 
     def standard(self, tasks: Moments, weights: Tensor) -> Affine:
-        own, weighted, share = (
-            standardise(tasks),
-            super().standard(tasks, weights),
-            self.weighted_share(),
-        )
+        own, weighted = standardise(tasks), super().standard(tasks, weights)
+        share = self.weighted_share()
         return Affine(own.scale.lerp(weighted.scale, share), own.shift.lerp(weighted.shift, share))
 
 

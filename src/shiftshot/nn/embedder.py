@@ -120,12 +120,9 @@ class Embedder(MixedPrecision):
             used.append(norm_state)
             return x
 
+        x = self.narrowed(images).permute(0, 1, 3, 4, 2)
         # Not `contiguous`: it leaves one channel's strides alone, and torch then guesses wrong.
-        x = (
-            self.narrowed(images)
-            .permute(0, 1, 3, 4, 2)
-            .clone(memory_format=torch.contiguous_format)
-        )
+        x = x.clone(memory_format=torch.contiguous_format)
         maps = []
         for index, block in enumerate(self.blocks):
             first, *residual = block.children()

@@ -37,8 +37,8 @@ class PretrainingModel(nn.Module):
         raise NotImplementedError
 
     def classify(self, images: Tensor) -> Tensor:
-        """Logits over the training classes."""
-        raise NotImplementedError
+        """Logits over the training classes, from the models that learn with labels."""
+        raise NotImplementedError(f"{type(self).__name__} has no classifier")
 
     def save(self, path: Path | str) -> None:
         spec = self.spec.model_dump(mode="json")

@@ -12,9 +12,8 @@ from shiftshot.pretraining.base import PretrainingModel, PretrainingSpec
 
 class Classifier(PretrainingModel):
     class Settings(PretrainingModel.Settings):
-        early_share: float = Field(
-            0.1, ge=0, lt=1
-        )  # When section 5.3.3's early checkpoint is taken.
+        # The share of training after which section 5.3.3's early checkpoint is taken.
+        early_share: float = Field(default=0.1, ge=0, lt=1)
 
     settings: Settings
 

@@ -69,11 +69,8 @@ class Decoder(MixedPrecision):
         self.paint = nn.Conv2d(2 * width, 16 * channels, 3, padding=1)
 
     def forward(self, latents: Tensor) -> Tensor:
-        x = (
-            self.narrowed(self.expand(latents))
-            .relu()
-            .view(1, len(latents), self.side, self.side, -1)
-        )
+        x = self.narrowed(self.expand(latents)).relu()
+        x = x.view(1, len(latents), self.side, self.side, -1)
         x = self.refine(x, None, None)[0][0].relu().permute(0, 3, 1, 2)
         patches = F.conv2d(x, self.paint.weight.to(x.dtype), padding=1)
         assert self.paint.bias is not None
