@@ -87,6 +87,19 @@ def test_the_lower_level_moves_only_its_own_and_w_c_feels_only_the_penalty():
     )
 
 
+def test_the_common_and_the_domains_subspaces_do_not_drive_each_other_apart():
+    with seeded(0):
+        model = models.TwoLevelMeta(2, [20] * 4, Subspace())
+        schedule = Schedule(**TINY_SCHEDULE | {"rate": 0.03, "period": 1000, "steps": 1000})
+        upper = model.optimisers(schedule)["upper"]
+        for step in range(80):
+            loss = model.loss(torch.rand(4, 24, 16), torch.randint(20, (4, 24)), step / 1000)
+            model.zero_grad()
+            loss.backward()
+            upper.step(step / 1000)
+    assert model.common.norm() < 1.5 * model.rank**0.5  # It starts orthonormal.
+
+
 def test_the_rate_follows_a_cosine_that_restarts():
     sgd = models.AnnealedSgd(
         [torch.zeros(1)], [], Schedule(**TINY_SCHEDULE | {"period": 40, "steps": 100})

@@ -23,7 +23,7 @@ stages:
   sdl:
     cmd: sh stages/run bilevel/sdl
     wdir: ../..
-    meta: {minutes: 2}
+    meta: {minutes: 8}
     deps:
       [metrics/bilevel/domains.json, stages/bilevel/sdl.py, src/shiftshot/bilevel/backbone.py,
        src/shiftshot/bilevel/domain.py, src/shiftshot/bilevel/episodes.py,
@@ -47,7 +47,7 @@ stages:
   mdl:
     cmd: sh stages/run bilevel/mdl
     wdir: ../..
-    meta: {minutes: 3}
+    meta: {minutes: 6}
     deps:
       [metrics/bilevel/domains.json, stages/bilevel/mdl.py, src/shiftshot/bilevel/backbone.py,
        src/shiftshot/bilevel/domain.py, src/shiftshot/bilevel/episodes.py,
@@ -76,7 +76,7 @@ stages:
   two_level:
     cmd: sh stages/run bilevel/two_level
     wdir: ../..
-    meta: {minutes: 3}
+    meta: {minutes: 6}
     deps:
       [metrics/bilevel/domains.json, stages/bilevel/two_level.py, src/shiftshot/bilevel/backbone.py,
        src/shiftshot/bilevel/domain.py, src/shiftshot/bilevel/episodes.py,
@@ -105,7 +105,7 @@ stages:
     do:
       cmd: sh stages/run bilevel/two_level ${key}
       wdir: ../..
-      meta: {minutes: 2}
+      meta: {minutes: 3}
       deps:
         [metrics/bilevel/domains.json, metrics/bilevel/runs/2l_meta.json,
          stages/bilevel/two_level.py, src/shiftshot/bilevel/backbone.py,

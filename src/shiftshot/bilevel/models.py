@@ -41,14 +41,15 @@ def domain_objective(
 
 
 class AnnealedSgd:
-    """SGD with momentum and cosine restarts."""
+    """SGD with cosine restarts. The `decayed` get weight decay and momentum; the rest, neither."""
 
     def __init__(
         self, decayed: Sequence[Tensor], undecayed: Sequence[Tensor], schedule: Schedule
     ) -> None:
         groups: list[dict[str, Any]] = [
             {"params": decayed, "weight_decay": schedule.weight_decay},
-            {"params": undecayed},
+            # With momentum, W_C and the W_k overshoot each other until they diverge.
+            {"params": undecayed, "momentum": 0.0},
         ]
         self.sgd, self.schedule = torch.optim.SGD(groups, schedule.rate, momentum=0.9), schedule
 

@@ -16,6 +16,9 @@ class Schedule(Config):
     batch: PositiveInt  # From each domain.
     steps: PositiveInt
 
+    def at(self, rate: float) -> Self:
+        return self.model_copy(update={"rate": rate})
+
 
 class Profile(Config):
     folder: str  # Under the data folder; or `generated`.
@@ -25,7 +28,7 @@ class Profile(Config):
     unseen: tuple[str, ...] = Field(min_length=1)
     joint: Schedule  # Of MDL and 2L-Meta.
     first_batch: PositiveInt  # Their batch from the first seen domain.
-    rate_factors: tuple[PositiveFloat, ...] = Field(min_length=1)  # Tried on `joint.rate`.
+    rate_factors: tuple[PositiveFloat, ...] = Field(min_length=1)  # Tried on every `rate`.
     episodes: int = Field(ge=2)
     validation_episodes: PositiveInt
 

@@ -83,14 +83,14 @@ class Study:
     def train_jointly(self, name: str, make: MakeModel, rate: float) -> Trained:
         batches = dict.fromkeys(self.profile.seen, self.profile.joint.batch)
         batches[next(iter(batches))] = self.profile.first_batch
-        return self.train(
-            f"{name}-{rate:g}", make, batches, self.profile.joint.model_copy(update={"rate": rate})
-        )
+        return self.train(f"{name}-{rate:g}", make, batches, self.profile.joint.at(rate))
+
+    def rates(self, schedule: Schedule) -> list[float]:
+        return [schedule.rate * factor for factor in self.profile.rate_factors]
 
     def candidates(self, name: str, make: MakeModel) -> list[Trained]:
         """One model for each learning rate. MDL and 2L-Meta get the same ones."""
-        rates = (self.profile.joint.rate * factor for factor in self.profile.rate_factors)
-        return [self.train_jointly(name, make, rate) for rate in rates]
+        return [self.train_jointly(name, make, rate) for rate in self.rates(self.profile.joint)]
 
     def finish(
         self, name: str, candidates: Sequence[Trained], adaptation: Adaptation | None = None
