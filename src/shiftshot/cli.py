@@ -122,8 +122,5 @@ def main() -> None:
     except InputError as error:
         sys.exit(f"error: {error}")
     except OSError as error:
-        sys.exit(
-            f"error: {os.fsdecode(error.filename or '')}: {error.strerror or error}".replace(
-                " : ", " "
-            )
-        )
+        where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+        sys.exit(f"error: {where}{error.strerror or error}")

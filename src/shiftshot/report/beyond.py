@@ -48,13 +48,13 @@ def gather(read: Read, ablations: Iterable[str]) -> dict[str, Any]:
 
 def part(tree: dict[str, Any], key: str) -> dict[str, Any]:
     """`tree` with each estimate replaced by its `accuracy`, or with only their `ci95`."""
-    return {
-        name: (value[key] if key in value else part(value, key))
-        if isinstance(value, dict)
-        else value
-        for name, value in tree.items()
-        if isinstance(value, dict) or key == "accuracy"
-    }
+    kept = {}
+    for name, value in tree.items():
+        if isinstance(value, dict):
+            kept[name] = value[key] if key in value else part(value, key)
+        elif key == "accuracy":
+            kept[name] = value
+    return kept
 
 
 def per_domain_figure(read: Read) -> Figure:

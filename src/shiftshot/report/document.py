@@ -98,13 +98,8 @@ def to_html(blocks: Sequence[Block]) -> str:
     text = html.escape
 
     def cell(value: str) -> str:
-        kind = (
-            value
-            if value in ("replicated", "contradicted")
-            else "short"
-            if len(value) < 24
-            else "long"
-        )
+        length = "short" if len(value) < 24 else "long"
+        kind = value if value in ("replicated", "contradicted") else length
         return f'<td class="{kind}">{text(value)}</td>'
 
     def render(index: int, block: Block) -> str:

@@ -3,6 +3,7 @@
 import csv
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from shiftshot.report.comparison import MARGIN
@@ -12,6 +13,7 @@ from shiftshot.report.tables import COLUMNS
 
 PUBLISHED = Path(__file__).with_name("published.csv")
 Read = Callable[[str], Any]
+Estimates = dict[str, dict[str, dict[str, float]]]  # By row, then column.
 
 TABLES = {
     "table1": "Table 1: pre-training accuracy, on held-out drawings of the training classes",
@@ -113,7 +115,7 @@ def thesis_report(read: Read, picture: Callable[[str], Path]) -> list[Block]:
     ]
 
 
-def _with_intervals(read: Read, name: str) -> dict[str, dict[str, dict[str, float]]]:
+def _with_intervals(read: Read, name: str) -> Estimates:
     intervals = read(f"intervals/{name}")
     return {
         row: {
@@ -127,32 +129,33 @@ def _with_intervals(read: Read, name: str) -> dict[str, dict[str, dict[str, floa
 def _tables(read: Read) -> Iterator[Block]:
     published, distances = published_cells(), []
     for name, title in TABLES.items():
-        table = _with_intervals(read, name)
-
-        def pair(row: str, column: str, name: str = name, table: Any = table) -> list[str]:
-            theirs = published.get((name, row, column))
-            return [estimate_text(table[row][column]), "" if theirs is None else f"{theirs:.2f}"]
-
-        rows, columns = list(table), list(next(iter(table.values())))
-        if name == "table4":
-            across, body = (
-                rows,
-                [[display(c), *(v for r in rows for v in pair(r, c))] for c in columns],
-            )
-        else:
-            across, body = (
-                columns,
-                [[display(r), *(v for c in columns for v in pair(r, c))] for r in rows],
-            )
-        yield Table(
-            title, ["", *(text for key in across for text in (display(key), "Published"))], body
-        )
-        gaps = [[table[r][c]["accuracy"] - published[name, r, c] for r in rows] for c in COLUMNS]
-        distances.append([title.partition(":")[0], *(f"{sum(g) / len(g):+.3f}" for g in gaps)])
+        ours = _with_intervals(read, name)
+        theirs = {key[1:]: value for key, value in published.items() if key[0] == name}
+        # Table 4 has a column for each domain, and reads better on its side.
+        yield _side_by_side(title, ours, theirs, turned=name == "table4")
+        gaps = (fmean(ours[r][c]["accuracy"] - theirs[r, c] for r in ours) for c in COLUMNS)
+        distances.append([title.partition(":")[0], *(f"{gap:+.3f}" for gap in gaps)])
     yield Table(
         "Distance from the thesis: ours minus published, averaged over rows",
         ["", *map(display, COLUMNS)],
         distances,
+    )
+
+
+def _side_by_side(
+    title: str, ours: Estimates, theirs: Mapping[tuple[str, ...], float], *, turned: bool
+) -> Table:
+    def pair(down: str, across: str) -> list[str]:
+        row, column = (across, down) if turned else (down, across)
+        published = f"{theirs[row, column]:.2f}" if (row, column) in theirs else ""
+        return [estimate_text(ours[row][column]), published]
+
+    rows, columns = list(ours), list(next(iter(ours.values())))
+    downs, acrosses = (columns, rows) if turned else (rows, columns)
+    return Table(
+        title,
+        ["", *(text for across in acrosses for text in (display(across), "Published"))],
+        [[display(down), *(text for a in acrosses for text in pair(down, a))] for down in downs],
     )
 
 
