@@ -216,3 +216,16 @@ def test_a_gpu_agrees_with_the_cpu(model, task):
 def test_bad_input_is_explained(support, labels, message):
     with pytest.raises(shiftshot.InputError, match=message):
         tiny_model().adapt(support, torch.tensor(labels))
+
+
+def test_alignment_aims_at_the_error_of_support_sets_and_lowers_those_above_it(
+    benchmark, monkeypatch
+):
+    monkeypatch.setattr("shiftshot.methods.gr_leo.MOMENTUM", 1.0)
+    model, tasks = tiny_model("aligned_leo"), source(benchmark, 8).class_tasks()
+    model.solve_and_embed(source(benchmark, 8))
+    with torch.no_grad():
+        before, after = model.eval().adapt_tasks(tasks.support).errors
+    assert before.mean().item() == pytest.approx(model.typical_error.item(), rel=1e-3)
+    above = before > model.typical_error
+    assert above.any() and (after < before)[above].all() and (after == before)[~above].all()

@@ -2,7 +2,7 @@
 
 It trains exactly as GR LEO does. In evaluation, each task first tunes a scale and a shift on the
 embedder's output, until the discriminator's prediction is no further from its average in training
-than it typically was then.
+than a support set's typically was then.
 """
 
 from dataclasses import dataclass

@@ -65,7 +65,10 @@ class GrLeo(Leo):
     def solve_and_embed(self, source: TaskSource) -> tuple[dict[str, Tensor], Tensor, Tensor]:
         """LEO's losses, and the task embeddings and domains for the discriminator."""
         tasks = source.class_tasks()
-        losses, features = self.solve(tasks)
+        support, norms = self.embedder.adapt(tasks.support.images)
+        self._note_typical_prediction(support)
+        features = self.embedder(tasks.queries, norms)
+        losses = self.head_losses(self.adapt_head(support, norms, tasks.support), features, tasks)
         return losses, task_embedding(features), tasks.domains
 
     def standardised(self, embeddings: Tensor) -> Tensor:
@@ -77,14 +80,18 @@ class GrLeo(Leo):
     ) -> tuple[Tensor, Tensor]:
         """A loss that trains the discriminator and makes the embedder oppose it; its accuracy."""
         logits = self.discriminator(layers.reverse_gradient(embeddings, strength))
-        with torch.no_grad():
-            self.typical_prediction.lerp_(logits.softmax(-1).mean(0), MOMENTUM)
-            self.typical_error.lerp_(self.prediction_error(logits).mean(), MOMENTUM)
         return layers.cross_entropy(logits, domains), layers.accuracy(logits, domains)
 
     def prediction_error(self, logits: Tensor) -> Tensor:
         """Each task's mean squared distance from the average prediction in training."""
         return (logits.softmax(-1) - self.typical_prediction).square().mean(-1)
+
+    @torch.no_grad()
+    def _note_typical_prediction(self, support: Tensor) -> None:
+        # On support sets, which alignment reads. Queries, under another set's moments, vary more.
+        logits = self.discriminator(self.standardised(task_embedding(support)))
+        self.typical_prediction.lerp_(logits.softmax(-1).mean(0), MOMENTUM)
+        self.typical_error.lerp_(self.prediction_error(logits).mean(), MOMENTUM)
 
     def _discriminator_weights(self) -> list[Tensor]:
         return [layer.weight for layer in self.discriminator if isinstance(layer, nn.Linear)]

@@ -144,10 +144,12 @@ def to_latex(blocks: Sequence[Block], note: str) -> str:
         header, *rows = (
             " & ".join(map(plain, row)) + r" \\" for row in (table.header, *table.rows)
         )
+        # LaTeX numbers its tables itself.
+        title = re.sub(r"^(Table \d+): (.*)", r"The original's \1: \2", table.title)
         return "\n".join(
             [
                 r"\begin{table}[htp]\centering\footnotesize",
-                rf"\caption{{{plain(table.title)}. {plain(note)}}}",
+                rf"\caption{{{plain(title)}. {plain(note)}}}",
                 rf"\begin{{tabular}}{{{''.join('p{5.5cm}' if w > 48 else 'l' for w in widest)}}}",
                 *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
                 "\\end{tabular}\n\\end{table}\n",
