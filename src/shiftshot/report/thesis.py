@@ -143,7 +143,7 @@ def _tables(read: Read) -> Iterator[Block]:
 
 
 def _side_by_side(
-    title: str, ours: Estimates, theirs: Mapping[tuple[str, ...], float], *, turned: bool
+    title: str, ours: Estimates, theirs: Mapping[tuple[str, str], float], *, turned: bool
 ) -> Table:
     def pair(down: str, across: str) -> list[str]:
         row, column = (across, down) if turned else (down, across)
