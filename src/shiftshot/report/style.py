@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from shiftshot.common.files import atomic
 
 # Okabe and Ito's colours, which stay distinct under colour blindness.
-BLUE, ORANGE, GREEN, RED, GREY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#8C8C8C"
+BLUE, ORANGE, GREY = "#0072B2", "#E69F00", "#8C8C8C"
 
 mpl.rcParams.update(
     {
