@@ -1,7 +1,7 @@
 """Few-shot tasks (thesis sections 5.1.1 and 6.1.1), sampled on the device that holds the data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -12,6 +12,8 @@ from shiftshot.common.config import Config
 from shiftshot.common.errors import InputError
 from shiftshot.common.seeds import derive_seed
 from shiftshot.data.benchmark import Benchmark
+
+TURNS = 8  # Four quarter turns, each with and without mirroring.
 
 
 class TaskShape(Config):
@@ -41,6 +43,19 @@ class Tasks:
     classes: Tensor  # [tasks, ways], or [tasks] in a domain task; likewise
 
 
+def turned(images: Tensor, turns: Tensor) -> Tensor:
+    """Turn and mirror square images [n, ..., size, size], each of the n by its entry in `turns`.
+
+    An entry t, from 0 to 7, mirrors if t >= 4 and then makes t % 4 quarter turns; 0 changes
+    nothing. No value is read on the host, so a GPU is not synchronised.
+    """
+    size = images.shape[-1]
+    grid = torch.arange(size * size, device=images.device).view(size, size)
+    orders = torch.stack([g.rot90(k).flatten() for g in (grid, grid.flip(1)) for k in range(4)])
+    pixels = images.reshape(len(images), -1, size * size)
+    return pixels.gather(2, orders[turns][:, None].expand_as(pixels)).view(images.shape)
+
+
 class ImageStore:
     """All images of a benchmark, on one device, read by row."""
 
@@ -52,6 +67,10 @@ class ImageStore:
         pixels = self.pixels.index_select(0, rows.flatten().to(self.device))
         return pixels.unflatten(0, rows.shape).float().div_(255)
 
+    def turned(self, rows: Tensor, turns: Tensor) -> Tensor:
+        """The images at `rows` [tasks, images], each task's turned by its entry in `turns`."""
+        return turned(self[rows], turns)
+
 
 @dataclass(frozen=True)
 class Draw:
@@ -61,20 +80,26 @@ class Draw:
     shot: int
     domains: Tensor
     classes: Tensor
+    turns: Tensor | None = None  # [tasks]; see `turned`
 
     def load(self, store: ImageStore, generator: Generator | None = None) -> Tasks:
         ways = self.rows.shape[1]
         labels = torch.arange(ways, device=store.device)[:, None].expand(self.rows.shape)
 
         def part(columns: slice) -> tuple[Tensor, Tensor]:
-            return store[self.rows[..., columns].flatten(1)], labels[..., columns].flatten(1)
+            rows = self.rows[..., columns].flatten(1)
+            images = store[rows] if self.turns is None else store.turned(rows, self.turns)
+            return images, labels[..., columns].flatten(1)
 
         support = Support(*part(slice(self.shot)), ways, generator)
         return Tasks(support, *part(slice(self.shot, None)), self.domains, self.classes)
 
     def split(self, tasks: int) -> list["Draw"]:
         parts = (part.split(tasks) for part in (self.rows, self.domains, self.classes))
-        return [Draw(rows, self.shot, d, c) for rows, d, c in zip(*parts, strict=True)]
+        draws = [Draw(rows, self.shot, d, c) for rows, d, c in zip(*parts, strict=True)]
+        if self.turns is None:
+            return draws
+        return [replace(d, turns=t) for d, t in zip(draws, self.turns.split(tasks), strict=True)]
 
 
 def check_counts(
@@ -96,7 +121,11 @@ def check_counts(
 
 
 class Sampler:
-    """Draws tasks from some classes and domains of a benchmark, without synchronising a GPU."""
+    """Draws tasks from some classes and domains of a benchmark, without synchronising a GPU.
+
+    With `turned`, each task gets one of the eight turns and mirrorings. A turned class is a class
+    of its own: class c of n, under turn t, is numbered c + t * n.
+    """
 
     def __init__(
         self,
@@ -105,6 +134,7 @@ class Sampler:
         domains: Sequence[int],
         shape: TaskShape,
         device: torch.device | str = "cpu",
+        turned: bool = False,
     ) -> None:
         cells = np.ix_(domains, classes)
         counts = benchmark.counts[cells]
@@ -115,7 +145,7 @@ class Sampler:
             shape,
         )
         self.shape, self.device = shape, torch.device(device)
-        self.domain_count = len(domains)
+        self.domain_count, self.turned = len(domains), turned
         self._counts = torch.from_numpy(counts).to(device)
         self._starts = torch.from_numpy(benchmark.starts[cells]).to(device)
         self._most_images = int(counts.max())
@@ -136,7 +166,8 @@ class Sampler:
         drawings = self._choose(
             self._exists(self._counts[cells]), self.shape.shot + self.shape.queries, generator
         )
-        return Draw(self._starts[cells][..., None] + drawings, self.shape.shot, domains, classes)
+        rows = self._starts[cells][..., None] + drawings
+        return self._turn(Draw(rows, self.shape.shot, domains, classes), generator)
 
     def domain_tasks(self, tasks: int, generator: Generator) -> Draw:
         """Tasks of one class each: tell its domains apart (equation 84)."""
@@ -158,9 +189,16 @@ class Sampler:
         in_support = (rank < dealt[..., None]).expand(-1, ways, -1)
         support = self._choose(in_support, shot, generator)
         drawings = torch.cat([support, self._choose(exists & ~in_support, queries, generator)], -1)
-        return Draw(
-            self._starts[domains, classes][..., None] + drawings, shot, domains, classes[:, 0]
-        )
+        rows = self._starts[domains, classes][..., None] + drawings
+        return self._turn(Draw(rows, shot, domains, classes[:, 0]), generator)
+
+    def _turn(self, draw: Draw, generator: Generator) -> Draw:
+        if not self.turned:
+            return draw
+        turns = torch.randint(TURNS, draw.rows.shape[:1], generator=generator, device=self.device)
+        offsets = turns * self._counts.shape[1]
+        classes = draw.classes + (offsets[:, None] if draw.classes.ndim == 2 else offsets)
+        return replace(draw, classes=classes, turns=turns)
 
     def _exists(self, counts: Tensor) -> Tensor:
         return torch.arange(self._most_images, device=self.device) < counts[..., None]

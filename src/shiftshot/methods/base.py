@@ -13,7 +13,7 @@ from shiftshot.common.config import Config
 from shiftshot.common.errors import InputError, unknown
 from shiftshot.common.modelfile import ModelFile
 from shiftshot.data.benchmark import Content
-from shiftshot.data.episodes import Support, Tasks, TaskShape, TaskSource
+from shiftshot.data.episodes import TURNS, Support, Tasks, TaskShape, TaskSource
 from shiftshot.nn.embedder import Embedder, Trunk
 from shiftshot.nn.layers import accuracy, cross_entropy
 from shiftshot.nn.norms import NORMS, Norm, NormName
@@ -35,6 +35,12 @@ class Spec(Config):
     content: Content = "drawings"  # Drawings are bright ink on black, framed like Omniglot.
     domains: PositiveInt = 10  # In training.
     classes: PositiveInt = 1028
+    turned: bool = False  # Whether training turns and mirrors the classes.
+
+    @property
+    def named_classes(self) -> int:
+        """How many classes a method that names them in training must tell apart."""
+        return self.classes * (TURNS if self.turned else 1)
 
 
 class FewShotModel(nn.Module, Generic[State]):
@@ -60,7 +66,9 @@ class FewShotModel(nn.Module, Generic[State]):
         self.settings: Any = self.Settings(**spec.settings)
         # With defaults written out, a saved model does not change when a default does.
         self.spec = spec.model_copy(update={"settings": self.settings.model_dump(mode="json")})
-        self.embedder = Embedder(spec.channels, spec.trunk, self.make_norm, latent=spec.latent)
+        self.embedder = Embedder(
+            spec.channels, spec.trunk, self.make_norm, latent=spec.latent, size=spec.size
+        )
 
     def make_norm(self, channels: int) -> Norm:
         return NORMS[self.spec.bn](channels)

@@ -28,7 +28,9 @@ class BaselinePlusPlus(FewShotModel[Fitted]):
 
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
-        self.class_weights = nn.Parameter(0.05 * torch.randn(spec.classes, self.embedder.width))
+        self.class_weights = nn.Parameter(
+            0.05 * torch.randn(spec.named_classes, self.embedder.width)
+        )
         self.temperature = layers.Temperature(16.0)
 
     def losses(self, source: TaskSource) -> dict[str, Tensor]:

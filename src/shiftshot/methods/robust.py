@@ -53,7 +53,7 @@ class Robust(Leo):
             self.matcher = Matcher(channels, self.settings.cell_width, self.make_norm)
             self.match_temperature = layers.Temperature(15.0)
         if self.settings.class_weight:
-            self.class_head = nn.Linear(self.embedder.width, spec.classes, bias=False)
+            self.class_head = nn.Linear(self.embedder.width, spec.named_classes, bias=False)
 
     def adapt_tasks(self, support: Support) -> Matched:
         # With the background at zero, the convolutions' zero padding draws no frame.

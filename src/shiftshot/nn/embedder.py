@@ -25,6 +25,9 @@ class Trunk(Config):
     widths: tuple[PositiveInt, ...] = Field(min_length=2, max_length=5)
     residual_after: tuple[NonNegativeInt, ...] = ()
     moments: Literal["before_pooling", "after_pooling"] = "after_pooling"
+    # pooled: the last block pools over what is left of the image, and has no ReLU.
+    # flat: it is not pooled, and ends as the thesis's does, in norm, ReLU and flatten.
+    tail: Literal["pooled", "flat"] = "pooled"
 
     @model_validator(mode="after")
     def _residuals_follow_inner_blocks(self) -> Self:
@@ -63,9 +66,11 @@ class Layer(nn.Module):
 
 
 class Embedder(MixedPrecision):
-    """Blocks that each halve the image; the last pools over what is left and has no ReLU.
+    """Blocks that each halve the image, but for the last, which the trunk's `tail` describes.
 
     With `latent`, a linear layer follows: the mean of a variational encoder (section 5.3.1).
+    For images of `size` pixels, `map_shape` is the last map's rows, columns and channels,
+    `map_width` is their product, and `width` is that of the features.
     """
 
     def __init__(
@@ -75,10 +80,13 @@ class Embedder(MixedPrecision):
         norm: NormFactory,
         *,
         latent: int | None = None,
-        last_pooling: Pooling = "all",
+        last_pooling: Pooling | None = None,
+        size: int = 28,
     ) -> None:
         super().__init__()
         early, last = trunk.moments == "before_pooling", len(trunk.widths) - 1
+        self.flat = trunk.tail == "flat"
+        last_pooling = last_pooling or ("none" if self.flat else "all")
         self.blocks = nn.ModuleList()
         for block, width in enumerate(trunk.widths):
             layers = [
@@ -88,10 +96,13 @@ class Embedder(MixedPrecision):
                 layers.append(Layer(width, width, norm, "none", early))
             self.blocks.append(nn.ModuleList(layers))
             channels = width
-        self.latent = nn.Linear(channels, latent) if latent else None
+        side = {"none": size >> last, "halve": size >> (last + 1), "all": 1}[last_pooling]
+        self.map_shape = (side, side, channels)
+        self.map_width = side * side * channels
+        self.latent = nn.Linear(self.map_width, latent) if latent else None
         if self.latent:
             nn.init.orthogonal_(self.latent.weight)
-        self.width = latent or channels
+        self.width = latent or self.map_width
         self._first_width = trunk.widths[0]
 
     def adapt(self, support: Tensor, context: Tensor | None = None) -> tuple[Tensor, EmbedderState]:
@@ -127,7 +138,7 @@ class Embedder(MixedPrecision):
         for index, block in enumerate(self.blocks):
             first, *residual = block.children()
             x = through(first, x)
-            x = x.relu() if index < len(self.blocks) - 1 else x
+            x = x.relu() if self.flat or index < len(self.blocks) - 1 else x
             for inner, outer in zip(residual[::2], residual[1::2], strict=True):
                 x = (x + through(outer, through(inner, x).relu())).relu()
             maps.append(x)

@@ -30,6 +30,11 @@ class FeatureStore(ImageStore):
         return self.features[rows.to(self.device)]
 
     @torch.no_grad()
+    def turned(self, rows: Tensor, turns: Tensor) -> Tensor:
+        """Turned images seldom recur, and would take eight times the memory: they are not kept."""
+        return self.embedder.adapt(self.images.turned(rows, turns))[0]
+
+    @torch.no_grad()
     def _embed(self, blocks: set[int]) -> None:
         if not blocks:
             return

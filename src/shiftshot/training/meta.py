@@ -18,6 +18,7 @@ from shiftshot.training.optimiser import MuonAdamW, Rates
 class MetaBudget(TaskShape):
     tasks: PositiveInt  # In one step.
     total_images: PositiveInt
+    turned: bool = False  # Give each training task one of the eight turns and mirrorings.
 
 
 def store_for(model: FewShotModel[Any], images: ImageStore) -> ImageStore:
@@ -46,7 +47,8 @@ def meta_train(
     job: Job,
 ) -> Curve:
     """Train on the training classes of `domains`."""
-    sampler = Sampler(benchmark, benchmark.classes("train"), domains, budget, store.device)
+    classes = benchmark.classes("train")
+    sampler = Sampler(benchmark, classes, domains, budget, store.device, budget.turned)
     episodes = validation_episodes(benchmark, validation_shape, job.validation.episodes)
     return train(
         model,

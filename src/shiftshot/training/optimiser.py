@@ -1,14 +1,13 @@
 """The optimiser of every model in the thesis's study: Muon on filters, AdamW on the rest."""
 
-from collections.abc import Iterable
 from typing import Any, Protocol
 
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor, nn
-from torch.optim.adamw import adamw
 
 from shiftshot.common.config import Config
+from shiftshot.nn.adamw import AdamW, copy_into
 from shiftshot.nn.embedder import Layer
 
 
@@ -48,46 +47,6 @@ def orthogonalise(matrix: Tensor, steps: int = 3) -> Tensor:
     return x
 
 
-class AdamW:
-    """torch's fused AdamW, called directly: `torch.optim.Optimizer` takes seconds to import."""
-
-    def __init__(self, parameters: Iterable[Tensor], weight_decay: float = 0.0) -> None:
-        self.parameters, self.weight_decay = list(parameters), weight_decay
-        self.state = {
-            "first": [torch.zeros_like(p) for p in self.parameters],
-            "second": [torch.zeros_like(p) for p in self.parameters],
-            "steps": [torch.zeros((), device=p.device) for p in self.parameters],
-        }
-
-    @torch.no_grad()
-    def update(self, rate: float) -> None:
-        gradients = {i: p.grad for i, p in enumerate(self.parameters) if p.grad is not None}
-        first, second, steps = ([values[i] for i in gradients] for values in self.state.values())
-        adamw(
-            [self.parameters[i] for i in gradients],
-            list(gradients.values()),
-            first,
-            second,
-            [],
-            steps,
-            fused=True,
-            amsgrad=False,
-            beta1=0.9,
-            beta2=0.99,
-            lr=rate,
-            weight_decay=self.weight_decay,
-            eps=1e-8,
-            maximize=False,
-        )
-
-    def state_dict(self) -> dict[str, Any]:
-        return self.state
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        for name, values in self.state.items():
-            _copy(values, state[name])
-
-
 class MuonAdamW:
     """Unlike `torch.optim.Muon`, this takes 4-d filters and holds their norm fixed.
 
@@ -121,10 +80,5 @@ class MuonAdamW:
         return {"momenta": self.momenta, "rest": self.rest.state_dict()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        _copy(self.momenta, state["momenta"])
+        copy_into(self.momenta, state["momenta"])
         self.rest.load_state_dict(state["rest"])
-
-
-def _copy(targets: list[Tensor], sources: list[Tensor]) -> None:
-    for target, source in zip(targets, sources, strict=True):
-        target.copy_(source)
