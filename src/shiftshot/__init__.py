@@ -1,7 +1,14 @@
 """Cross-domain few-shot learning on Corrupted-Omniglot and on your own images."""
 
 from importlib import import_module
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from shiftshot.common.errors import InputError
+    from shiftshot.data.corruptions import corrupt
+    from shiftshot.data.dataset import CorruptedOmniglot
+    from shiftshot.data.domains import TEST_DOMAINS, TRAIN_DOMAINS
+    from shiftshot.own_images.bundled import load
 
 # Resolved on first use: every stage imports this file, and most need none of these.
 _EXPORTS = {
@@ -10,9 +17,9 @@ _EXPORTS = {
     "corrupt": "data.corruptions",
     "CorruptedOmniglot": "data.dataset",
     "InputError": "common.errors",
-    "load": "bundled",
+    "load": "own_images.bundled",
 }
-__all__ = list(_EXPORTS)
+__all__ = ["TEST_DOMAINS", "TRAIN_DOMAINS", "CorruptedOmniglot", "InputError", "corrupt", "load"]
 
 
 def __getattr__(name: str) -> Any:

@@ -1,14 +1,5 @@
-"""Opening saved models, and the one that ships with the package."""
+"""The bundled model and `load`, under the names that programs import them by."""
 
-from pathlib import Path
-from typing import Any
+from shiftshot.own_images.bundled import BUNDLED_MODEL, load
 
-from shiftshot.methods.base import FewShotModel, load_model
-
-# Outside every stage's code dependencies, so that a release makes nothing stale.
-BUNDLED_MODEL = Path(__file__).parent / "released" / "robust.safetensors"
-
-
-def load(path: Path | str | None = None) -> FewShotModel[Any]:
-    """A model for `adapt` and `predict`. Without a path, the bundled `robust` model."""
-    return load_model(BUNDLED_MODEL if path is None else path)
+__all__ = ["BUNDLED_MODEL", "load"]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from shiftshot.common.errors import InputError
 from shiftshot.common.files import atomic, write_json
 from shiftshot.common.seeds import derive_seed
 from shiftshot.data import imaging
@@ -55,9 +56,13 @@ def build_corrupted(
 
         def fill(domain: str, chunk: slice) -> None:
             chunk_seed = derive_seed(seed, domain, chunk.start)
-            by_domain[domain][chunk] = imaging.apply(
-                corruptions[domain], clean.images[chunk], chunk_seed
-            )
+            result = imaging.apply(corruptions[domain], clean.images[chunk], chunk_seed)
+            if result.shape != clean.images[chunk].shape:
+                raise InputError(
+                    f"the corruption {domain} turned images {list(clean.images[chunk].shape)} "
+                    f"into {list(result.shape)}; it should keep their shape"
+                )
+            by_domain[domain][chunk] = result
 
         with ThreadPoolExecutor(threads) as pool:
             jobs = [pool.submit(fill, d, chunk) for d in domains for chunk in chunks(clean.images)]

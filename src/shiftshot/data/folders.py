@@ -12,6 +12,7 @@ from shiftshot.common.errors import InputError, unknown
 from shiftshot.common.seeds import derive_seed
 from shiftshot.data.benchmark import Benchmark, Index, Source, pixel_digest
 from shiftshot.data.build import CleanImages, build_corrupted, write_benchmark
+from shiftshot.data.corrupted_domains import corrupted_domains
 from shiftshot.data.framing import Framing
 from shiftshot.data.images import read_picture
 from shiftshot.data.listing import Classes, list_domains
@@ -42,6 +43,10 @@ def plan_folder(folder: Path, settings: DataSettings) -> Plan:
     files = list_domains(folder)
     if len(files) > 1 and settings.rotations:
         raise InputError("data.rotations: works with the corruptions only, not with domain folders")
+    if len(files) > 1 and settings.corruptions:
+        raise InputError("data.corruptions: works with class folders only, not with domain folders")
+    if len(files) == 1:
+        corrupted_domains(settings)
     names = sorted({name for classes in files.values() for name in classes})
     domains = _split_domains(list(files), settings)
     if (folder / SPLIT_FILE).exists():
@@ -70,7 +75,10 @@ def build_from_folder(
         return write_benchmark(index, images, target)
     clean = CleanImages(source, images, plan.classes, counts[0])
     clean = clean.with_rotations() if settings.rotations else clean
-    return build_corrupted(clean, target, seed=settings.seed, threads=threads)
+    splits, functions = corrupted_domains(settings)
+    return build_corrupted(
+        clean, target, seed=settings.seed, threads=threads, domains=splits, corruptions=functions
+    )
 
 
 def frame_domain(classes: Classes, framing: Framing) -> np.ndarray:
@@ -90,12 +98,14 @@ def _seeded_split(names: list[str], shares: dict[str, float], seed: int) -> dict
 
 
 def _split_domains(names: list[str], settings: DataSettings) -> dict[str, str]:
+    if len(names) == 1:  # Its domains will be corruptions.
+        return {names[0]: "train"}
     for name in settings.test_domains:
         if name not in names:
             raise unknown("data.test_domains", name, names)
     if set(settings.test_domains) == set(names):
         raise InputError("data.test_domains: leaves no training domain")
-    if settings.test_domains or len(names) == 1:
+    if settings.test_domains:
         return {name: "test" if name in settings.test_domains else "train" for name in names}
     return _seeded_split(names, {"test": 1 / 3}, settings.seed)
 

@@ -10,6 +10,7 @@ from shiftshot.data.benchmark import Content
 
 Ink = Literal["auto", "dark", "light"]
 DEFAULT_FOLDER = Path("images")
+FOR_ANY_SOURCE = ("rotations", "test_domains", "corruptions", "seed")
 
 
 class DataSettings(Config):
@@ -23,6 +24,7 @@ class DataSettings(Config):
     validation_share: float = Field(default=0.15, gt=0, lt=1)
     test_share: float = Field(default=0.25, gt=0, lt=1)
     test_domains: tuple[str, ...] = ()
+    corruptions: dict[str, Literal["train", "test"]] = {}
     seed: int = 0
 
     @model_validator(mode="after")
@@ -30,7 +32,7 @@ class DataSettings(Config):
         if self.validation_share + self.test_share >= 1:
             raise ValueError("validation_share and test_share leave no training classes")
         for key, field in type(self).model_fields.items():
-            ignored = self.source == "builtin" and key not in ("rotations", "seed")
+            ignored = self.source == "builtin" and key not in FOR_ANY_SOURCE
             if ignored and getattr(self, key) != field.default:
                 raise ValueError(
                     f"{key} applies only to your own images; set data.source to folder"

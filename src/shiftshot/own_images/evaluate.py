@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from shiftshot.bundled import load
 from shiftshot.common.errors import InputError
 from shiftshot.data.benchmark import Benchmark, Index, Source
 from shiftshot.data.corruptions import corrupt
@@ -14,6 +13,7 @@ from shiftshot.data.episodes import ImageStore, TaskShape, check_counts, fixed_e
 from shiftshot.data.folders import frame_domain
 from shiftshot.data.listing import list_domains
 from shiftshot.data.settings import Ink
+from shiftshot.own_images.bundled import load
 from shiftshot.own_images.predict import framing_for
 from shiftshot.training.evaluation import score
 from shiftshot.training.statistics import estimate

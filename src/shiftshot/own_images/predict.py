@@ -13,13 +13,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from shiftshot.bundled import load
 from shiftshot.common.errors import InputError
 from shiftshot.data.framing import Framing
 from shiftshot.data.images import Picture, read_picture
 from shiftshot.data.listing import list_classes, walk_images
 from shiftshot.data.settings import Ink
 from shiftshot.methods.base import FewShotModel
+from shiftshot.own_images.bundled import load
 from shiftshot.own_images.sheet import Sheet
 
 BATCH = 64

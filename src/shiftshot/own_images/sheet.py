@@ -28,12 +28,12 @@ class Sheet:
             self.entries.append((title, pair.repeat(3 // pair.shape[-1], -1)))
 
     def save(self, path: Path) -> None:
-        from shiftshot.report.style import new_figure, save
+        from shiftshot.own_images.figures import new_figure, save
 
         rows = max(1, -(-len(self.entries) // COLUMNS))
         title = "Each query as the model saw it, beside its predicted class"
         figure = new_figure(
-            2 * COLUMNS, 1.3 * rows + 0.4, title, f"{len(self.entries)} of {self.total}"
+            2 * COLUMNS, 1.3 * rows + 0.4, f"{title} ({len(self.entries)} of {self.total})"
         )
         for place, (caption, pair) in enumerate(self.entries, 1):
             axes = figure.add_subplot(rows, COLUMNS, place)
