@@ -1,14 +1,35 @@
-"""Evaluate GR LEO's own weights with discriminator prediction alignment (section 6.2.3)."""
+"""Score GR LEO's own weights with discriminator prediction alignment (section 6.2.3)."""
+
+from pathlib import Path
+from typing import Any
 
 from shiftshot.common.files import write_json
 from shiftshot.methods.base import load_model
-from shiftshot.pipeline.meta_training import MetaTraining, Run
+from shiftshot.pipeline.params import ParamReader
+from shiftshot.pipeline.recipes import few_shot
+from shiftshot.pipeline.recipes.scoring import Result, score_seeds
+from shiftshot.pipeline.recipes.training import open_data
 from shiftshot.pipeline.stage import Stage
 
+RUN, METHOD = "gr_leo", "aligned_leo"
 
-def main(stage: Stage) -> None:
-    trained = stage.param("runs.extend.gr_leo", Run)
-    run = MetaTraining(stage, "aligned_leo", trained.model_copy(update={"method": "aligned_leo"}))
-    run.model.load_state_dict(load_model(stage.input("models/gr_leo.safetensors")).state_dict())
-    run.model.eval()
-    write_json("metrics/runs/aligned_leo.json", run.evaluate())
+
+class AlignmentPlan(few_shot.EpisodesPlan):
+    settings: dict[str, Any]
+
+
+def plan(params: ParamReader) -> AlignmentPlan:
+    trained = few_shot.find_run(params, RUN)
+    aligned = few_shot.plan_run(params, trained.model_copy(update={"method": METHOD}))
+    fields = few_shot.episode_settings(params) | {"imports": aligned.imports}
+    return AlignmentPlan(**fields, settings=aligned.settings)
+
+
+def main(stage: Stage, chosen: AlignmentPlan) -> None:
+    benchmark, images = open_data(stage, chosen.hardware, "benchmark")
+
+    def score(file: Path) -> Result:
+        model = few_shot.with_settings(load_model(file), method=METHOD, settings=chosen.settings)
+        return {"method": METHOD} | few_shot.score_model(model, benchmark, images, chosen.protocol)
+
+    write_json(f"metrics/runs/{METHOD}.json", score_seeds(stage, chosen, RUN, score))

@@ -1,14 +1,24 @@
 """Gather the results of `robust`, and draw them."""
 
 from shiftshot.common.files import write_json
+from shiftshot.pipeline.params import ParamReader
 from shiftshot.pipeline.results import reader
 from shiftshot.pipeline.stage import Stage
+from shiftshot.pipeline.stamps import Plan
 from shiftshot.report.beyond import gather, part, per_domain_figure
 from shiftshot.report.style import save
 
 
-def main(stage: Stage) -> None:
-    rows = gather(reader(stage), stage.param("runs.ablate", dict))
+class BeyondPlan(Plan):
+    ablations: tuple[str, ...]
+
+
+def plan(params: ParamReader) -> BeyondPlan:
+    return BeyondPlan(ablations=tuple(params.param("runs.ablate", dict)))
+
+
+def main(stage: Stage, chosen: BeyondPlan) -> None:
+    rows = gather(reader(stage), chosen.ablations)
     write_json("metrics/beyond.json", part(rows, "accuracy"))
     write_json("metrics/intervals/beyond.json", part(rows, "ci95"))
     save(per_domain_figure(reader(stage)), "plots/beyond.png")

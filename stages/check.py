@@ -1,10 +1,28 @@
-"""Check params.yaml. Every stage waits for this one, whose output never changes."""
+"""Check params.yaml, and write every other stage's stamp. All of them wait for this one."""
+
+from dvc.repo import Repo
 
 from shiftshot.common.files import write_text
+from shiftshot.pipeline.embeddings import SCRATCH, Embedding
+from shiftshot.pipeline.graph import stamped_calls
+from shiftshot.pipeline.params import PARAMS, ParamReader
+from shiftshot.pipeline.recipes.entries import MissingRunError
 from shiftshot.pipeline.schema import check_params
-from shiftshot.pipeline.stage import PARAMS, Stage, read_params
+from shiftshot.pipeline.shipped import offer_to_cache
+from shiftshot.pipeline.stage import Stage
+from shiftshot.pipeline.stamps import STAMPS
 
 
 def main(stage: Stage) -> None:
-    check_params(read_params(stage.input(PARAMS)))
-    write_text("data/params.ok", "params.yaml passed its check.\n")
+    stage.input(PARAMS)
+    check_params(stage.values)
+    with Repo(".") as repo:
+        for call in stamped_calls(repo):
+            try:
+                stamp = call.stamp(call.plan(ParamReader(stage.values)), stage.source)
+            except MissingRunError as error:
+                stamp = f"{error}\n"
+            write_text(STAMPS / call.name, stamp)
+        offer_to_cache(repo)
+    # So that `experiment` has a file to depend on, whichever embedding is chosen.
+    Embedding.scratch().write(SCRATCH)

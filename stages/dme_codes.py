@@ -11,11 +11,28 @@ from shiftshot.data.benchmark import Benchmark
 from shiftshot.data.episodes import Tasks, TaskShape
 from shiftshot.methods.base import load_model
 from shiftshot.methods.dme_attention import DmeAttention
+from shiftshot.pipeline.params import ParamReader
+from shiftshot.pipeline.recipes.few_shot import imports_of
 from shiftshot.pipeline.stage import Stage
+from shiftshot.pipeline.stamps import Plan
 from shiftshot.report.names import display
 from shiftshot.report.style import new_figure, save
 
+RUNS = ("dme_attention", "dme_fc")
 CODES_PER_TASK = 3
+
+
+class CodesPlan(Plan):
+    way: int
+    episodes: int
+
+
+def plan(params: ParamReader) -> CodesPlan:
+    return CodesPlan(
+        imports=imports_of(params, *RUNS),
+        way=params.profile("evaluation.way", int),
+        episodes=params.profile("analysis.episodes", int),
+    )
 
 
 def describe(model: DmeAttention, tasks: Tasks) -> dict[str, Tensor]:
@@ -23,19 +40,18 @@ def describe(model: DmeAttention, tasks: Tasks) -> dict[str, Tensor]:
     return {"class": state.label_codes[:, :CODES_PER_TASK], "domain": state.task_code}
 
 
-def main(stage: Stage) -> None:
+def main(stage: Stage, chosen: CodesPlan) -> None:
     torch.set_num_threads(1)
     benchmark = Benchmark.open(stage.input("data/benchmark"))
-    shape = TaskShape(way=stage.profile("evaluation.way", int), shot=1, queries=1)
-    count = stage.profile("analysis.episodes", int)
+    shape = TaskShape(way=chosen.way, shot=1, queries=1)
     figure = new_figure(
         9, 8.6, "t-SNE of adapted codes, by test domain", benchmark.index.source.name
     )
-    for row, run in zip(figure.subplots(2, 2), ("dme_attention", "dme_fc"), strict=True):
+    for row, run in zip(figure.subplots(2, 2), RUNS, strict=True):
         model = load_model(stage.input(f"models/{run}.safetensors"))
         assert isinstance(model, DmeAttention)
         codes, domains = describe_tasks(
-            partial(describe, model), benchmark, "test", "test", shape, count
+            partial(describe, model), benchmark, "test", "test", shape, chosen.episodes
         )
         for axes, (kind, values) in zip(row, codes.items(), strict=True):
             points, names = (

@@ -1,17 +1,30 @@
-"""The user's own run, chosen by `method`, `embedding` and `bn`."""
+"""Score the user's own run, chosen by `method`, `embedding` and `bn`."""
 
-from shiftshot.common.config import parse
 from shiftshot.common.files import write_json
-from shiftshot.pipeline.meta_training import MetaTraining, Run
+from shiftshot.pipeline.params import ParamReader
+from shiftshot.pipeline.recipes.entries import EXPERIMENT
+from shiftshot.pipeline.recipes.few_shot import (
+    EpisodesPlan,
+    episode_settings,
+    score_run,
+)
 from shiftshot.pipeline.stage import Stage
 
 
-def main(stage: Stage) -> None:
-    choice = parse(Run, {key: stage.param(key, str) for key in ("method", "embedding", "bn")})
-    run = MetaTraining(stage, "experiment", choice).train()
-    result = run.evaluate()
-    run.write(result)
-    columns = ("train_domains", "test_domains")
-    write_json(
-        "metrics/experiment.json", {column: result[column]["accuracy"] for column in columns}
-    )
+class ExperimentPlan(EpisodesPlan):
+    own_images: bool
+
+
+def plan(params: ParamReader) -> ExperimentPlan:
+    own_images = params.param("data.source", str) == "folder"
+    return ExperimentPlan(**episode_settings(params, EXPERIMENT), own_images=own_images)
+
+
+def main(stage: Stage, chosen: ExperimentPlan) -> None:
+    result = score_run(stage, chosen, EXPERIMENT)
+    write_json(f"metrics/runs/{EXPERIMENT}.json", result)
+    headline = {column: result[column]["accuracy"] for column in ("train_domains", "test_domains")}
+    if chosen.own_images:  # Most users care first about their images as they are.
+        cells = result["per_domain"]
+        headline |= {"clean": cell["accuracy"] for cell in cells if cell["domain"] == "identity"}
+    write_json("metrics/experiment.json", headline)

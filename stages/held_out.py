@@ -2,16 +2,24 @@
 
 from shiftshot.common.files import write_json
 from shiftshot.methods.base import load_model
-from shiftshot.pipeline.jobs import open_benchmark
+from shiftshot.pipeline.params import ParamReader
+from shiftshot.pipeline.recipes.few_shot import EpisodesPlan, episode_settings
+from shiftshot.pipeline.recipes.training import model_file, open_data
 from shiftshot.pipeline.stage import Stage
-from shiftshot.training.evaluation import Protocol, evaluate_split
+from shiftshot.training.evaluation import evaluate_split
+
+RUNS = ("baseline_leo", "robust")
 
 
-def main(stage: Stage) -> None:
-    shifts, store = open_benchmark(stage, "shifts")
-    protocol, results = stage.profile("evaluation", Protocol), {}
-    for run in ("baseline_leo", "robust"):
-        model = load_model(stage.input(f"models/{run}.safetensors")).to(store.device)
+def plan(params: ParamReader) -> EpisodesPlan:
+    return EpisodesPlan(**episode_settings(params, *RUNS))
+
+
+def main(stage: Stage, chosen: EpisodesPlan) -> None:
+    shifts, store = open_data(stage, chosen.hardware, "shifts")
+    protocol, results = chosen.protocol, {}
+    for run in RUNS:
+        model = load_model(stage.input(model_file(run))).to(store.device)
         results[run] = evaluate_split(
             model, shifts, store, protocol, "test", protocol.episodes, ("held_out",)
         )

@@ -5,23 +5,36 @@ import torch
 from shiftshot.analysis.latents import correlation_figure, disentanglement, encode, latent_maps
 from shiftshot.common.files import write_json
 from shiftshot.data.benchmark import Benchmark
+from shiftshot.pipeline.params import ParamReader
+from shiftshot.pipeline.recipes.pretraining import pretrained_imports
 from shiftshot.pipeline.stage import Stage
+from shiftshot.pipeline.stamps import Plan
 from shiftshot.pretraining.diva import Diva
 from shiftshot.report.names import display
 from shiftshot.report.style import save
 
+MAPS = "figure20"
 DRAWINGS = 20
 MAPPED_CLASSES = 20
 
 
-def main(stage: Stage, figure: str, model: str, kind: str) -> None:
+class LatentsPlan(Plan):
+    images: int
+
+
+def plan(params: ParamReader, *_: str) -> LatentsPlan:
+    images = params.profile("analysis.images", int)
+    return LatentsPlan(imports=pretrained_imports(params), images=images)
+
+
+def main(stage: Stage, chosen: LatentsPlan, figure: str, model: str) -> None:
     torch.set_num_threads(1)
     diva = Diva.load(stage.input(f"models/{model}.safetensors"))
     benchmark = Benchmark.open(stage.input("data/benchmark"))
-    images = stage.profile("analysis.images", int) // diva.spec.domains
+    images = chosen.images // diva.spec.domains
     encoded = encode(diva, benchmark, max(2, images // DRAWINGS), DRAWINGS)
     write_json(f"metrics/studies/latents_{model}.json", disentanglement(encoded))
-    if kind == "correlation":
+    if figure != MAPS:
         drawn = correlation_figure(encoded, display(model), benchmark.index.source.name)
     else:
         few = encode(diva, benchmark, MAPPED_CLASSES, max(1, images // (5 * MAPPED_CLASSES)))

@@ -1,43 +1,97 @@
 """Refine a DIVA against MINE's critics, and measure it with new ones (section 5.2.5)."""
 
+from pathlib import Path
+
 import torch
 
+from shiftshot.common.config import parse
+from shiftshot.common.files import write_json
 from shiftshot.common.seeds import derive_seed
 from shiftshot.data.batches import LabelledImages
-from shiftshot.pipeline.pretraining import Pretraining
+from shiftshot.pipeline.params import ParamReader
+from shiftshot.pipeline.recipes import pretraining
+from shiftshot.pipeline.recipes.entries import PretrainingRun, RefinementRun
+from shiftshot.pipeline.recipes.pretraining import HeldOutPlan, Pretraining, PretrainingPlan
+from shiftshot.pipeline.recipes.scoring import Result, score_seeds
+from shiftshot.pipeline.recipes.training import Record, model_file, open_data, train_seeds
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pretraining.diva import Diva
 from shiftshot.pretraining.mine import (
     MineBudget,
-    MineRun,
     MineSettings,
     Refinement,
     fresh_bounds,
     sample_latents,
 )
-from shiftshot.training.loop import seeded
+from shiftshot.training.loop import Curve, seeded
+from shiftshot.training.supervised import evaluate_held_out
 
 
-def main(stage: Stage, name: str) -> None:
-    entry, budget = stage.param(f"runs.mine.{name}", MineRun), stage.profile("mine", MineBudget)
-    settings = MineSettings(**stage.param("pretraining.mine", dict) | entry.settings)
-    trained = Diva.load(stage.input(f"models/{entry.refines}.safetensors"))
-    run = Pretraining(stage, name, Diva, trained.spec.settings)
-    run.model.load_state_dict(trained.state_dict())
-    run.budget = run.budget.model_copy(update={"total_images": budget.total_images})
-    run.rates = run.rates.scaled(settings.rate_factor)
-    with seeded(run.seed, "critics"):
-        refinement = Refinement(run.model, settings, run.store.device)
-    run.train(lambda batch, step: refinement.losses(batch, step.generator), {"mine": refinement})
+class RefinementPlan(PretrainingPlan):
+    refines: str
+    mine: MineSettings
 
-    generator = torch.Generator(run.store.device).manual_seed(derive_seed(run.seed, "bounds"))
-    images = LabelledImages(run.benchmark, run.store, run.domains, held_out=False)
-    latents = sample_latents(run.model, images.batch(0, budget.samples, run.seed).images, generator)
-    bounds = {}
-    for bound in ("sigmoid", "none"):
-        with seeded(run.seed, "fresh critics"):
-            judge = settings.model_copy(update={"bound": bound})
-            bounds[bound] = fresh_bounds(latents, judge, budget.fresh_steps, generator)
-    run.write(
-        weight=settings.weight, sigmoid_bounds=bounds["sigmoid"], unbounded_bounds=bounds["none"]
+
+class BoundsPlan(HeldOutPlan):
+    mine: MineSettings
+    samples: int
+    fresh_steps: int
+    seed: int
+
+
+def plan_fit(params: ParamReader, name: str) -> RefinementPlan:
+    entry = params.param(f"runs.mine.{name}", RefinementRun)
+    mine = parse(MineSettings, params.param("pretraining.mine", dict) | entry.settings)
+    images = params.profile("mine", MineBudget).total_images
+    base = pretraining.plan_pretraining(params, Diva, PretrainingRun(seeds=entry.seeds), images)
+    # DIVA's own settings come with the model that is refined.
+    changes = {"settings": {}, "rates": base.rates.scaled(mine.rate_factor)}
+    return RefinementPlan(**dict(base) | changes, refines=entry.refines, mine=mine)
+
+
+def fit(stage: Stage, plan: RefinementPlan, name: str) -> None:
+    trained = Diva.load(stage.input(model_file(plan.refines)))
+    plan = plan.model_copy(update={"settings": trained.spec.settings})
+
+    def train(seed: int, file: Path) -> tuple[Record, Curve]:
+        run = Pretraining(stage, plan, Diva, seed)
+        run.model.load_state_dict(trained.state_dict())
+        with seeded(seed, "critics"):
+            refinement = Refinement(run.model, plan.mine, run.store.device)
+        return run.fit(
+            name,
+            file,
+            lambda batch, step: refinement.losses(batch, step.generator),
+            {"mine": refinement},
+        )
+
+    train_seeds(name, plan.seeds, train)
+
+
+def plan_score(params: ParamReader, name: str) -> BoundsPlan:
+    budget = params.profile("mine", MineBudget)
+    return BoundsPlan(
+        **pretraining.held_out_settings(params),
+        mine=plan_fit(params, name).mine,
+        samples=budget.samples,
+        fresh_steps=budget.fresh_steps,
+        seed=params.param("seed", int),
     )
+
+
+def score(stage: Stage, plan: BoundsPlan, name: str) -> None:
+    benchmark, store = open_data(stage, plan.hardware, plan.data)
+    images = LabelledImages(benchmark, store, benchmark.domains("train"), held_out=False)
+    sampled = images.batch(0, plan.samples, plan.seed).images
+
+    def measure(file: Path) -> Result:
+        model = Diva.load(file).to(store.device)
+        generator = torch.Generator(store.device).manual_seed(derive_seed(plan.seed, "bounds"))
+        latents, bounds = sample_latents(model, sampled, generator), {}
+        for bound, label in (("sigmoid", "sigmoid_bounds"), ("none", "unbounded_bounds")):
+            with seeded(plan.seed, "fresh critics"):
+                judge = plan.mine.model_copy(update={"bound": bound})
+                bounds[label] = fresh_bounds(latents, judge, plan.fresh_steps, generator)
+        return {"weight": plan.mine.weight} | bounds | evaluate_held_out(model, benchmark, store)
+
+    write_json(f"metrics/runs/{name}.json", score_seeds(stage, plan, name, measure))

@@ -13,11 +13,28 @@ from shiftshot.data.episodes import Tasks, TaskShape
 from shiftshot.methods.base import load_model
 from shiftshot.methods.gr_leo import task_embedding
 from shiftshot.methods.leo import Leo
+from shiftshot.pipeline.params import ParamReader
+from shiftshot.pipeline.recipes.few_shot import imports_of
 from shiftshot.pipeline.stage import Stage
+from shiftshot.pipeline.stamps import Plan
 from shiftshot.report.names import display
 from shiftshot.report.style import new_figure, save
 
 RUNS = ("baseline_leo", "gr_leo", "entropy_leo")
+
+
+class ProbesPlan(Plan):
+    shape: TaskShape
+    episodes: int
+
+
+def plan(params: ParamReader) -> ProbesPlan:
+    shape = {key: params.profile(f"evaluation.{key}", int) for key in TaskShape.model_fields}
+    return ProbesPlan(
+        imports=imports_of(params, *RUNS),
+        shape=TaskShape(**shape),
+        episodes=params.profile("analysis.episodes", int),
+    )
 
 
 def describe(model: Leo, tasks: Tasks) -> dict[str, Tensor]:
@@ -31,11 +48,10 @@ def describe(model: Leo, tasks: Tasks) -> dict[str, Tensor]:
     }
 
 
-def main(stage: Stage) -> None:
+def main(stage: Stage, chosen: ProbesPlan) -> None:
     torch.set_num_threads(1)
     benchmark = Benchmark.open(stage.input("data/benchmark"))
-    shape = TaskShape(way=stage.profile("evaluation.way", int), shot=1, queries=1)
-    count, results = 3 * stage.profile("analysis.episodes", int), {}
+    shape, count, results = chosen.shape, 3 * chosen.episodes, {}
     figure = new_figure(
         12, 4.4, "t-SNE of tasks' mean query embeddings", benchmark.index.source.name
     )

@@ -5,13 +5,20 @@ import torch
 
 from shiftshot.analysis.sheets import reconstruction_sheet
 from shiftshot.data.benchmark import Benchmark
+from shiftshot.pipeline.params import ParamReader
+from shiftshot.pipeline.recipes.pretraining import pretrained_imports
 from shiftshot.pipeline.stage import Stage
+from shiftshot.pipeline.stamps import Plan
 from shiftshot.pretraining.diva import Diva
 from shiftshot.report.names import display
 from shiftshot.report.style import save
 
 
-def main(stage: Stage, figure: str, model: str, data: str) -> None:
+def plan(params: ParamReader, *_: str) -> Plan:
+    return Plan(imports=pretrained_imports(params))
+
+
+def main(stage: Stage, _: Plan, figure: str, model: str, data: str) -> None:
     torch.set_num_threads(1)
     diva = Diva.load(stage.input(f"models/{model}.safetensors")).requires_grad_(False)
 

@@ -3,15 +3,27 @@
 from pathlib import Path
 
 from shiftshot.common.files import write_text
+from shiftshot.pipeline.params import ParamReader
+from shiftshot.pipeline.recipes.entries import scored_runs
 from shiftshot.pipeline.results import reader
 from shiftshot.pipeline.stage import Stage
+from shiftshot.pipeline.stamps import Plan
 from shiftshot.report.document import to_html, to_latex, to_markdown
+from shiftshot.report.own_runs import own_runs
 from shiftshot.report.thesis import scope, thesis_report
 
 
-def main(stage: Stage) -> None:
+class ReportPlan(Plan):
+    own_runs: tuple[str, ...]
+
+
+def plan(params: ParamReader) -> ReportPlan:
+    return ReportPlan(own_runs=tuple(own_runs(scored_runs(params))))
+
+
+def main(stage: Stage, chosen: ReportPlan) -> None:
     read = reader(stage)
-    blocks = thesis_report(read, lambda name: stage.input(f"plots/{name}.png"))
+    blocks = thesis_report(read, lambda name: stage.input(f"plots/{name}.png"), chosen.own_runs)
     write_text("plots/report.html", to_html(blocks))
     write_text("plots/tables.tex", to_latex(blocks, scope(read)))
     write_text("docs/results.md", to_markdown(blocks, Path("docs")))

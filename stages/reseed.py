@@ -1,11 +1,31 @@
 """Repeat Baseline LEO with another seed, to measure training noise."""
 
-from shiftshot.pipeline.jobs import write_run
-from shiftshot.pipeline.meta_training import MetaTraining, Run
+from itertools import count
+
+from shiftshot.common.files import write_json
+from shiftshot.pipeline.params import ParamReader
+from shiftshot.pipeline.recipes import few_shot
+from shiftshot.pipeline.recipes.few_shot import EpisodesPlan, MetaPlan
 from shiftshot.pipeline.stage import Stage
 
+RUN = "baseline_leo"
 
-def main(stage: Stage, seed: str) -> None:
-    baseline = stage.param("runs.train.baseline_leo", Run)
-    run = MetaTraining(stage, f"baseline_leo_{seed}", baseline, seed=int(seed)).train()
-    write_run(run.name, run.evaluate(), run.curve, folder="seeds")
+
+def plan_fit(params: ParamReader, extra: str) -> MetaPlan:
+    plan, seed = few_shot.plan_named(params, RUN), int(extra)
+    if seed == plan.seeds[0]:  # The same model again would show no noise.
+        seed = next(free for free in count() if free not in params.param("extra_seeds", list))
+    return plan.model_copy(update={"seeds": (seed,)})
+
+
+def fit(stage: Stage, plan: MetaPlan, extra: str) -> None:
+    few_shot.fit_run(stage, plan, f"seeds/{RUN}_{extra}")
+
+
+def plan_score(params: ParamReader, extra: str) -> EpisodesPlan:
+    return EpisodesPlan(**few_shot.episode_settings(params, RUN))
+
+
+def score(stage: Stage, plan: EpisodesPlan, extra: str) -> None:
+    name = f"seeds/{RUN}_{extra}"
+    write_json(f"metrics/{name}.json", few_shot.score_run(stage, plan, name))

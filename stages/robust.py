@@ -1,49 +1,62 @@
-"""Train `robust` or a variant. An ablation never sees a test class or a test domain."""
+"""Score `robust` or a variant. An ablation never sees a test class or a test domain."""
 
+from pathlib import Path
 from typing import Any
 
+from shiftshot.common.files import write_json
 from shiftshot.data.episodes import TaskShape
-from shiftshot.methods.base import FewShotModel, build
-from shiftshot.pipeline.jobs import open_benchmark, write_run
-from shiftshot.pipeline.meta_training import MetaTraining, Run
-from shiftshot.pipeline.robust_runs import RobustBudget, RobustRun
+from shiftshot.methods.base import FewShotModel, load_model
+from shiftshot.pipeline.params import ParamReader
+from shiftshot.pipeline.recipes import few_shot
+from shiftshot.pipeline.recipes.scoring import Result, score_seeds
+from shiftshot.pipeline.recipes.training import open_data
 from shiftshot.pipeline.stage import Stage
 from shiftshot.training.evaluation import evaluate_split
 
 DEVELOPMENT_QUERIES = 5
 
 
-def main(stage: Stage, name: str, group: str = "robust") -> None:
-    entry = stage.param(f"runs.{group}.{name}", RobustRun)
-    budget = stage.profile("robust", RobustBudget)
-    run = MetaTraining(
-        stage,
-        name,
-        Run(method="robust", settings=entry.settings),
-        trunk=budget.trunk if entry.trunk == "robust" else None,
-        total_images=getattr(budget.total_images, entry.budget),
-    )
-    shifts, store = open_benchmark(stage, "shifts")
-    model, protocol = run.train().model, run.protocol
-    shape = TaskShape(
-        way=protocol.way, shot=protocol.shot, queries=min(protocol.queries, DEVELOPMENT_QUERIES)
-    )
+class DevelopmentPlan(few_shot.EpisodesPlan):
+    rescore: dict[str, dict[str, Any]]
 
-    def develop(model: FewShotModel[Any]) -> dict[str, Any]:
+
+def plan_score(params: ParamReader, name: str) -> DevelopmentPlan:
+    rescore = few_shot.robust_entry(params, name).rescore
+    return DevelopmentPlan(**few_shot.episode_settings(params, name), rescore=rescore)
+
+
+plan_ablation = plan_score
+
+
+def score(stage: Stage, plan: DevelopmentPlan, name: str) -> None:
+    benchmark, images = open_data(stage, plan.hardware, "benchmark")
+
+    def finished(file: Path) -> Result:
+        tested = few_shot.score_model(load_model(file), benchmark, images, plan.protocol)
+        return tested | _develop(stage, plan, file)
+
+    write_json(f"metrics/runs/{name}.json", score_seeds(stage, plan, name, finished))
+
+
+def ablation(stage: Stage, plan: DevelopmentPlan, name: str) -> None:
+    result = score_seeds(stage, plan, name, lambda file: _develop(stage, plan, file))
+    write_json(f"metrics/{name}.json", result)
+
+
+def _develop(stage: Stage, plan: DevelopmentPlan, file: Path) -> Result:
+    """Accuracy on validation classes under the development shifts."""
+    shifts, store = open_data(stage, plan.hardware, "shifts")
+    protocol, model = plan.protocol, load_model(file)
+    queries, episodes = min(protocol.queries, DEVELOPMENT_QUERIES), max(2, protocol.episodes // 2)
+    shape = TaskShape(way=protocol.way, shot=protocol.shot, queries=queries)
+
+    def measure(variant: FewShotModel[Any]) -> Result:
         return evaluate_split(
-            model, shifts, store, shape, "val", max(2, protocol.episodes // 2), ("development",)
+            variant.to(store.device), shifts, store, shape, "val", episodes, ("development",)
         )
 
-    def with_settings(settings: dict[str, Any]) -> FewShotModel[Any]:
-        variant = build(model.spec.model_copy(update={"settings": model.spec.settings | settings}))
-        variant.load_state_dict(model.state_dict())
-        return variant.to(store.device).eval()
-
     rescored = {
-        label: develop(with_settings(settings)) for label, settings in entry.rescore.items()
+        label: measure(few_shot.with_settings(model, settings=model.spec.settings | settings))
+        for label, settings in plan.rescore.items()
     }
-    scores = {"development": develop(model), "rescored": rescored}
-    if group == "ablate":
-        write_run(name, run.describe() | scores, run.curve, folder="ablations")
-    else:
-        run.write(run.evaluate() | scores)
+    return {"development": measure(model), "rescored": rescored}

@@ -1,15 +1,36 @@
-"""Pre-train the VAE (section 5.2.3)."""
+"""Pre-train the VAE (section 5.2.3). It has no classifier to score."""
 
+from shiftshot.common.files import write_json
 from shiftshot.pipeline.embeddings import Embedding
-from shiftshot.pipeline.pretraining import Pretraining
+from shiftshot.pipeline.params import ParamReader
+from shiftshot.pipeline.recipes import pretraining
+from shiftshot.pipeline.recipes.entries import PretrainingRun
+from shiftshot.pipeline.recipes.pretraining import PretrainingPlan
+from shiftshot.pipeline.recipes.scoring import ScoringPlan, score_seeds
+from shiftshot.pipeline.recipes.training import model_file
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pretraining.vae import Vae
 
+NAME = "vae"
 
-def main(stage: Stage) -> None:
-    run = Pretraining(stage, "vae", Vae, stage.param("pretraining.vae", dict))
-    run.train()
-    run.write(classifies=False)
-    embedder, trunk = run.model.class_embedder(), run.model.spec.trunk
+
+def plan_fit(params: ParamReader, name: str) -> PretrainingPlan:
+    return pretraining.plan_pretraining(
+        params, Vae, params.param(f"runs.{name}", PretrainingRun, {})
+    )
+
+
+def fit(stage: Stage, plan: PretrainingPlan, name: str) -> None:
+    pretraining.fit_model(stage, plan, name, Vae)
+
+
+def plan_describe(params: ParamReader) -> ScoringPlan:
+    return ScoringPlan(**pretraining.held_out_settings(params))
+
+
+def describe(stage: Stage, plan: ScoringPlan) -> None:
+    write_json(f"metrics/runs/{NAME}.json", score_seeds(stage, plan, NAME, lambda file: {}))
+    model = Vae.load(model_file(NAME))
+    embedder, trunk = model.class_embedder(), model.spec.trunk
     Embedding.of(embedder, trunk, oracle=False).write("vae_features")
     Embedding.of(embedder, trunk, oracle=False, latents=True).write("vae_latents")

@@ -9,7 +9,7 @@ from ruamel.yaml import YAML
 from shiftshot.data.build import build_corrupted
 from shiftshot.data.glyphs import load_glyphs
 from shiftshot.methods.base import Spec, build
-from shiftshot.pipeline.scaffold import commit, create_study
+from shiftshot.pipeline.commands.scaffold import commit, create_study
 from shiftshot.training.loop import seeded
 
 ROOT = Path(__file__).parents[1]

@@ -26,7 +26,7 @@ def init(
     profile: Annotated[str | None, typer.Option(help="demo, cpu or thesis.")] = None,
 ) -> None:
     """Write a complete, editable study into a new folder."""
-    from shiftshot.pipeline.scaffold import create_study
+    from shiftshot.pipeline.commands.scaffold import create_study
 
     create_study(folder, profile)
     print(f"Created a study in {folder}. Edit its params.yaml, then run `dvc repro` there.")
@@ -39,7 +39,7 @@ def demo(
     jobs: Jobs = None,
 ) -> None:
     """Run the study in small, offline, on synthetic glyphs."""
-    from shiftshot.pipeline.demo import run_demo
+    from shiftshot.pipeline.commands.demo import run_demo
 
     raise typer.Exit(bool(run_demo(folder, everything, jobs)))
 
@@ -56,7 +56,7 @@ def repro(
     ] = False,
 ) -> None:
     """Like `dvc repro`, with independent stages side by side."""
-    from shiftshot.pipeline.runner import reproduce
+    from shiftshot.pipeline.runner.reproduce import reproduce
 
     raise typer.Exit(bool(reproduce(targets or (), jobs, scheduler, force=force)))
 
@@ -68,7 +68,7 @@ app.command()(commands.evaluate)
 @app.command()
 def release() -> None:
     """Make this study's trained `robust` the model that the package bundles."""
-    from shiftshot.pipeline.release import release_model
+    from shiftshot.pipeline.commands.release import release_model
 
     print(f"Released {release_model()}")
 

@@ -1,20 +1,20 @@
 """All of params.yaml, checked before anything trains.
 
-Only the `check` stage imports this. Other stages read just their own keys, so that editing the
-schema retrains nothing.
+Only the `check` stage imports this, so that editing the schema retrains nothing.
 """
 
-from typing import Any, Literal
+from collections import Counter
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
-from shiftshot.analysis.budget import AnalysisBudget
 from shiftshot.bilevel import settings as bilevel_settings
 from shiftshot.common.config import Config, parse
 from shiftshot.common.errors import InputError, unknown
 from shiftshot.data import glyphs, omniglot
 from shiftshot.data.colour import ColourDataset
+from shiftshot.data.corrupted_domains import corrupted_domains
 from shiftshot.data.episodes import TaskShape, check_counts
 from shiftshot.data.folders import plan_folder
 from shiftshot.data.settings import DataSettings
@@ -22,33 +22,56 @@ from shiftshot.methods.base import lineage, method_class, method_names
 from shiftshot.nn.embedder import Trunk
 from shiftshot.nn.norms import NORMS, NormName
 from shiftshot.pipeline.embeddings import SCRATCH
-from shiftshot.pipeline.meta_training import Run
-from shiftshot.pipeline.pretraining import PretrainingRun
-from shiftshot.pipeline.robust_runs import RobustBudget, RobustRun
+from shiftshot.pipeline.params import in_study
+from shiftshot.pipeline.recipes.entries import (
+    FEW_SHOT_GROUPS,
+    GROUPS_FROM_SCRATCH,
+    PretrainingRun,
+    RefinementRun,
+    RobustBudget,
+    RobustRun,
+    Run,
+    SeedCount,
+    check_run_name,
+)
+from shiftshot.pipeline.recipes.training import ValidationTasks
 from shiftshot.pretraining.classifier import Classifier
 from shiftshot.pretraining.diva import Diva
-from shiftshot.pretraining.mine import MineBudget, MineRun, MineSettings
+from shiftshot.pretraining.mine import MineBudget, MineSettings
 from shiftshot.pretraining.vae import Vae
 from shiftshot.training.evaluation import Protocol
 from shiftshot.training.hardware import Hardware
-from shiftshot.training.loop import Validation
 from shiftshot.training.meta import MetaBudget
 from shiftshot.training.optimiser import Rates
 from shiftshot.training.supervised import BatchBudget
+
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+# Results that stages write under names of their own.
+TAKEN_NAMES = ("experiment", "aligned_leo", "vae", "diva_conv", "colour_diva")
 
 
 class ColourBudget(Config):
     dataset: ColourDataset
     per_class: int = Field(ge=2)
-    total_images: int = Field(ge=1)
+    total_images: PositiveInt
+
+
+class AnalysisBudget(Config):
+    images: int = Field(ge=100, le=1_000_000)
+    episodes: int = Field(ge=4, le=10_000)
+
+
+class HeadBudget(Config):
+    total_images: PositiveInt
 
 
 class Profile(Config):
     dataset: Literal["omniglot", "glyphs"]
     trunk: Trunk
     meta: MetaBudget
+    head: HeadBudget | None = None  # For runs on a frozen embedding. By default, as `meta`.
     pretrain: BatchBudget
-    validation: Validation
+    validation: ValidationTasks
     evaluation: Protocol
     mine: MineBudget
     colour: ColourBudget
@@ -68,7 +91,10 @@ class PretrainingSettings(Config):
 class Runs(Config):
     classifier: dict[str, PretrainingRun]
     diva: dict[str, PretrainingRun]
-    mine: dict[str, MineRun]
+    vae: PretrainingRun = PretrainingRun()
+    diva_conv: PretrainingRun = PretrainingRun()
+    colour_diva: PretrainingRun = PretrainingRun()
+    mine: dict[str, RefinementRun]
     train: dict[str, Run]
     extend: dict[str, Run]
     vary: dict[str, Run]
@@ -78,8 +104,8 @@ class Runs(Config):
     ablate: dict[str, RobustRun]
 
     def few_shot(self) -> dict[str, Run]:
-        groups = ("train", "extend", "vary", "reuse", "inform")
-        return {f"runs.{g}.{name}": run for g in groups for name, run in getattr(self, g).items()}
+        groups = {group: getattr(self, group) for group in FEW_SHOT_GROUPS}
+        return {f"runs.{g}.{name}": run for g, runs in groups.items() for name, run in runs.items()}
 
     def embeddings(self) -> list[str]:
         classifiers = [name + when for name in self.classifier for when in ("", "_early")]
@@ -94,8 +120,9 @@ class Params(Hardware):
     method: str
     embedding: str
     bn: NormName
-    seed: int
-    extra_seeds: list[int] = Field(min_length=1)
+    seeds: SeedCount = 1
+    seed: Seed
+    extra_seeds: list[Seed] = Field(min_length=1)
     data: DataSettings
     optimiser: Rates
     profiles: dict[str, Profile]
@@ -110,30 +137,59 @@ def check_params(values: dict[str, Any]) -> Params:
     params = parse(Params, values)
     if params.profile not in params.profiles:
         raise unknown("profile", params.profile, params.profiles)
-    if len({params.seed, *params.extra_seeds}) <= len(params.extra_seeds):
-        raise InputError("extra_seeds: must differ from `seed` and from each other")
+    if len(set(params.extra_seeds)) < len(params.extra_seeds):
+        raise InputError("extra_seeds: must differ from each other")
     params.torch_device()
+    _check_names(params)
+    _check_settings(params)
+    _check_run("", Run(method=params.method, embedding=params.embedding, bn=params.bn), params)
+    for key, run in params.runs.few_shot().items():
+        _check_run(f"{key}.", run, params)
+        _check_group(key, run)
+    _check_task_shapes(params, params.profiles[params.profile])
+    return params
 
+
+def _check_names(params: Params) -> None:
+    groups = {f"runs.{group}": runs for group, runs in params.runs if isinstance(runs, dict)}
+    # An ablation's files have a folder of their own.
+    named = [(key, name) for key, runs in groups.items() if key != "runs.ablate" for name in runs]
+    uses = Counter([*TAKEN_NAMES, *(name.lower() for _, name in named)])
+    for key, names in (groups | {"bilevel.variants": params.bilevel.variants}).items():
+        for name in names:
+            check_run_name(key, name)
+    for key, name in reversed(named):
+        if uses[name.lower()] > 1:
+            raise InputError(f"{key}: another run is already named {name!r}")
+
+
+def _check_settings(params: Params) -> None:
+    runs = params.runs
     for name, settings in params.methods.items():
         if name not in method_names():
             raise unknown("methods", name, method_names())
         parse(method_class(name).Settings, settings, f"methods.{name}")
-    _check_run("", Run(method=params.method, embedding=params.embedding, bn=params.bn), params)
-    for key, run in params.runs.few_shot().items():
-        _check_run(f"{key}.", run, params)
-    for name, mine in params.runs.mine.items():
+    for group, kind in (("classifier", Classifier), ("diva", Diva)):
+        for name, pretrained in getattr(runs, group).items():
+            parse(kind.Settings, pretrained.settings, f"runs.{group}.{name}.settings")
+    for name, single in (("vae", Vae), ("diva_conv", Diva), ("colour_diva", Diva)):
+        parse(single.Settings, getattr(runs, name).settings, f"runs.{name}.settings")
+    for name, mine in runs.mine.items():
         parse(MineSettings, mine.settings, f"runs.mine.{name}.settings")
     for group in ("robust", "ablate"):
-        for name, robust in getattr(params.runs, group).items():
+        for name, robust in getattr(runs, group).items():
             for settings in (robust.settings, *robust.rescore.values()):
                 parse(method_class("robust").Settings, settings, f"runs.{group}.{name}.settings")
+    original = {k.rpartition(".")[2]: run for k, run in runs.few_shot().items()}.get("leo_original")
+    for switch in params.profiles[params.profile].leo_switches:
+        if original and switch not in original.settings:
+            raise unknown(f"profiles.{params.profile}.leo_switches", switch, original.settings)
 
-    profile = params.profiles[params.profile]
-    for switch in profile.leo_switches:
-        if switch not in (parts := params.runs.train["leo_original"].settings):
-            raise unknown(f"profiles.{params.profile}.leo_switches", switch, parts)
-    _check_task_shapes(params, profile)
-    return params
+
+def _check_group(key: str, run: Run) -> None:
+    """DVC knows of an embedding only in the groups whose stages depend on one."""
+    if key.split(".")[1] in GROUPS_FROM_SCRATCH and run.embedding != SCRATCH:
+        raise InputError(f"{key}.embedding: a run on a pre-trained embedding goes under runs.reuse")
 
 
 def _check_run(key: str, run: Run, params: Params) -> None:
@@ -162,9 +218,10 @@ def _check_run(key: str, run: Run, params: Params) -> None:
 def _check_task_shapes(params: Params, profile: Profile) -> None:
     """Every task must fit the data, which is known without building it."""
     if params.data.source == "folder":
-        plan = plan_folder(params.data.folder, params.data)
+        plan = plan_folder(in_study(params.data.folder), params.data)
         domains, classes, counts = list(plan.domains), plan.classes, plan.counts
     else:
+        corrupted_domains(params.data)
         source = {
             "omniglot": (omniglot.CLASSES, omniglot.DRAWINGS),
             "glyphs": (glyphs.CLASSES, glyphs.WRITERS),

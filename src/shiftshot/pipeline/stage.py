@@ -1,4 +1,4 @@
-"""A stage's view of the study. It notes all that the stage reads: params, files and code.
+"""A running stage's view of the study. It notes all that the stage reads: settings, files and code.
 
 That record keys its checkpoints, and lets it fail if an input changes while it runs. DVC hashes
 inputs afterwards, and would record the new ones as if they had been used.
@@ -6,7 +6,6 @@ inputs afterwards, and would record the new ones as if they had been used.
 
 import hashlib
 import json
-import os
 import resource
 import shutil
 import sys
@@ -16,74 +15,48 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from filelock import FileLock, Timeout
-from ruamel.yaml import YAML, YAMLError
 
-from shiftshot.common.config import parse
-from shiftshot.common.errors import InputError, unknown
-from shiftshot.common.files import write_json
+from shiftshot.common.errors import InputError
+from shiftshot.common.files import write_json, write_text
+from shiftshot.pipeline.code import Source
+from shiftshot.pipeline.digests import fingerprint
+from shiftshot.pipeline.params import PARAMS, REQUIRED, ParamReader, lookup, read_params
+from shiftshot.pipeline.stamps import Plan, module_of, study_source
 
-PARAMS = Path("params.yaml")
+__all__ = ["PARAMS", "WORK", "Stage", "lookup", "read_params"]
+
 WORK = Path(".work")
-PACKAGE = Path(__file__).parents[1]
-LARGE_FILE_BYTES = 1 << 26
 
 T = TypeVar("T")
 
 
-def read_params(path: Path = PARAMS) -> dict[str, Any]:
-    """Read with DVC's own parser, for which `1e-5` is a number."""
-    try:
-        params = YAML(typ="safe").load(path)
-    except (OSError, YAMLError) as error:
-        raise InputError(f"cannot read {path}: {' '.join(str(error).split())}") from error
-    if not isinstance(params, dict):
-        raise InputError(f"{path} should hold keys and values")
-    return params
-
-
-def lookup(params: dict[str, Any], key: str) -> Any:
-    value: Any = params
-    for part in key.split("."):
-        if not isinstance(value, dict) or part not in value:
-            raise unknown(key, part, value if isinstance(value, dict) else ["(no keys)"])
-        value = value[part]
-    return value
-
-
-def fingerprint(path: Path) -> str:
-    """A digest of a file or a folder. Large files are known by their size and time alone."""
-    if not path.exists():
-        return "missing"
-    digest = hashlib.sha256()
-    for file in sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]:
-        status = file.stat()
-        digest.update(os.fsencode(file.relative_to(path)))
-        large = status.st_size > LARGE_FILE_BYTES
-        digest.update(
-            f"{status.st_size}/{status.st_mtime_ns}".encode() if large else file.read_bytes()
-        )
-    return digest.hexdigest()
-
-
-class Stage:
+class Stage(ParamReader):
     def __init__(self, name: str, script: Path | None = None) -> None:
+        super().__init__()
         self.name, self._script = name, script
-        self._params = read_params()
+        self.source = self._read_source()
+        self._roots = [module_of(script)] if script else []
+        self._plan: Plan | None = None
         self._used_params: dict[str, Any] = {}
         self._inputs: dict[Path, str] = {}
-        code = [*PACKAGE.rglob("*.py"), *filter(None, [script])]
-        self._code = {file: fingerprint(file) for file in code}
-        self._checkpoints = WORK / "checkpoints" / name
+        self._folder = WORK / "checkpoints" / name
+        self._checkpoints: set[Path] = set()
+        self._attempt = ""
         self._started = time.monotonic()
 
-    def param(self, key: str, kind: type[T]) -> T:
-        """The value at a dotted `key` of params.yaml."""
-        self._used_params[key] = lookup(self._params, key)
-        return parse(kind, self._used_params[key], key)
+    def follow(self, plan: Plan | None, roots: list[str]) -> None:
+        """Take the settings from `plan` alone, and count only the code that `roots` reach."""
+        self._plan, self._roots = plan, roots
 
-    def profile(self, key: str, kind: type[T]) -> T:
-        """The value at `key` of the chosen profile."""
-        return self.param(f"profiles.{self.param('profile', str)}.{key}", kind)
+    def uses(self, *modules: str) -> None:
+        """Declare modules that the stage loads by name."""
+        self._roots += modules
+
+    def param(self, key: str, kind: type[T], default: Any = REQUIRED) -> T:
+        if self._plan:  # Its stamp would not show a change of this key.
+            raise InputError(f"{self.name} has a plan, so it must read {key} there")
+        self._used_params[key] = lookup(self.values, key, None)
+        return super().param(key, kind, default)
 
     def input(self, path: Path | str) -> Path:
         """Declare a file or folder that the stage is about to read."""
@@ -95,10 +68,18 @@ class Stage:
         return path
 
     def checkpoint(self, run: str) -> Path:
-        """Where `run` resumes from. Any change to what the stage has read gives another path."""
-        files = [*self._inputs.values(), *self._used_code().values()]
-        key = json.dumps([self._used_params, files, version("torch")], sort_keys=True)
-        return self._checkpoints / f"{run}-{hashlib.sha256(key.encode()).hexdigest()[:16]}.pt"
+        """Where `run` resumes from. Any change to what the stage has read gives another path.
+
+        The last checkpoints outlive the stage, so that asking for more seeds trains only the new
+        ones. The very same stage again was forced, and starts anew.
+        """
+        if not self._attempt:
+            self._attempt, finished = self._key(ignoring=set()), self._folder / "finished"
+            if finished.exists() and finished.read_text() == self._attempt:
+                shutil.rmtree(self._folder)
+        path = self._folder / f"{run.replace('/', '-')}-{self._key(ignoring={'seeds'})}.pt"
+        self._checkpoints.add(path)
+        return path
 
     def __enter__(self) -> Self:
         # Killing DVC leaves its child running, and that child may still be on this stage.
@@ -115,22 +96,34 @@ class Stage:
         try:
             if error is None:
                 self._check_unchanged()
-                shutil.rmtree(self._checkpoints, ignore_errors=True)
+                if self._attempt:
+                    for earlier in set(self._folder.glob("*.pt")) - self._checkpoints:
+                        earlier.unlink()
+                    write_text(self._folder / "finished", self._attempt)
                 write_json(WORK / "records" / f"{self.name}.json", self._record())
         finally:
             self._lock.release()
 
-    def _used_code(self) -> dict[Path, str]:
-        loaded = {
-            vars(m).get("__file__") for m in list(sys.modules.values()) if hasattr(m, "__dict__")
-        }
-        used = (file for file in self._code if str(file) in loaded or file == self._script)
-        return {file: self._code[file] for file in sorted(used)}
+    def _read_source(self) -> Source:
+        source, script = study_source(), self._script
+        if script and script.exists() and module_of(script) not in source.files:
+            return Source(source.files | {module_of(script): script})
+        return source
+
+    def _key(self, ignoring: set[str]) -> str:
+        plan = self._plan and self._plan.model_dump(mode="json", exclude=ignoring)
+        parts = [plan, self._used_params, [*self._inputs.values()], self.source.digest(self._roots)]
+        text = json.dumps([*parts, version("torch")], sort_keys=True)
+        return hashlib.sha256(text.encode()).hexdigest()[:16]
 
     def _check_unchanged(self) -> None:
-        now, files = read_params(), self._inputs | self._used_code()
-        changed = [key for key, value in self._used_params.items() if lookup(now, key) != value]
-        changed += [str(path) for path, digest in files.items() if fingerprint(path) != digest]
+        changed = [str(path) for path, seen in self._inputs.items() if fingerprint(path) != seen]
+        if self._used_params:
+            now = read_params()
+            changed += [k for k, seen in self._used_params.items() if lookup(now, k, None) != seen]
+        if (source := self._read_source()).texts != self.source.texts:
+            before, after = self.source.reached(self._roots), source.reached(self._roots)
+            changed += [name for name, code in before.items() if after.get(name) != code]
         if changed:
             raise InputError(f"{', '.join(changed)} changed while {self.name} ran; run it again")
 

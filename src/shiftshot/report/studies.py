@@ -93,3 +93,11 @@ STUDIES: dict[str, Callable[[ReadRun], dict[str, Any]]] = {
     "pseudo_unseen": pseudo_unseen,
     "weighted_norms": weighted_norms,
 }
+# The runs that only these studies report. Any other run outside the tables is the user's own.
+STUDY_RUNS = (
+    *("leo_original", "leo_constant_code", "leo_no_inner_step"),
+    *("diva_mine", "diva_mine_control", "diva_conv_mine", "diva_conv_mine_control"),
+    *("identity_classifier", "unfrozen_early", "unfrozen_late", "unfrozen_identity"),
+    *("joined_domain", "film_domain"),
+    *("entropy_leo", "pair_leo", "pseudo_unseen", "pseudo_unseen_control"),
+)

@@ -1,7 +1,7 @@
 """What the report on the thesis says, in order."""
 
 import csv
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -9,6 +9,7 @@ from typing import Any
 from shiftshot.report.comparison import MARGIN
 from shiftshot.report.document import Block, Heading, Picture, Table, Text, estimate_text
 from shiftshot.report.names import display
+from shiftshot.report.own_runs import own_table
 from shiftshot.report.tables import COLUMNS
 
 PUBLISHED = Path(__file__).with_name("published.csv")
@@ -72,7 +73,9 @@ def scope(read: Read) -> str:
     return f"Profile {baseline['profile']}, on {baseline['data']['name']}."
 
 
-def thesis_report(read: Read, picture: Callable[[str], Path]) -> list[Block]:
+def thesis_report(
+    read: Read, picture: Callable[[str], Path], own_runs: Sequence[str] = ()
+) -> list[Block]:
     baseline = read("runs/baseline_leo")
     data, protocol = baseline["data"], baseline["protocol"]
     warning = (
@@ -91,6 +94,7 @@ def thesis_report(read: Read, picture: Callable[[str], Path]) -> list[Block]:
             f"{protocol['episodes']} fixed episodes of {protocol['queries']} queries a class in "
             "each domain. Intervals are 95%, and leave out training noise except in the claims."
         ),
+        *_own(read, own_runs),
         Heading("The thesis's tables"),
         Text(
             "Published figures are De Angeli's, on Corrupted-Omniglot, at a budget that the "
@@ -113,6 +117,16 @@ def thesis_report(read: Read, picture: Callable[[str], Path]) -> list[Block]:
         Heading("Figures"),
         *(Picture(picture(name), caption) for name, caption in FIGURES.items()),
     ]
+
+
+def _own(read: Read, names: Sequence[str]) -> Iterator[Block]:
+    if names:
+        yield Heading("Your runs")
+        yield Text(
+            "The experiment stage, and every run that you add to params.yaml. With several "
+            "seeds, a cell is their mean, and its interval covers their spread too."
+        )
+        yield own_table(names, lambda name: read(f"runs/{name}"))
 
 
 def _with_intervals(read: Read, name: str) -> Estimates:

@@ -9,7 +9,7 @@ from dvc.repo import Repo
 from shiftshot.common.errors import InputError
 from shiftshot.common.files import atomic, read_json, write_text
 from shiftshot.methods.base import load_model
-from shiftshot.pipeline.runner import read_graph
+from shiftshot.pipeline.runner.reproduce import read_graph
 from shiftshot.report.document import estimate_text
 
 MOST_BYTES = 3_000_000

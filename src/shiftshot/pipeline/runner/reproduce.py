@@ -22,8 +22,8 @@ from tqdm import tqdm
 
 from shiftshot.common.config import parse
 from shiftshot.common.errors import InputError
+from shiftshot.pipeline.runner.worker import run_stage
 from shiftshot.pipeline.stage import PARAMS, WORK, lookup, read_params
-from shiftshot.pipeline.worker import run_stage
 
 DEFAULT_MINUTES = 0.2
 Environment = dict[str, str]

@@ -8,11 +8,13 @@ import tempfile
 from pathlib import Path
 
 from shiftshot.common.errors import InputError, unknown
-from shiftshot.pipeline.stage import PACKAGE, PARAMS, WORK, read_params
+from shiftshot.pipeline.params import PARAMS, read_params
+from shiftshot.pipeline.stage import WORK
+from shiftshot.pipeline.stamps import PACKAGE
 
 STUDY_FILES = (
     *("params.yaml", "dvc.yaml", "stages", "images/README.md"),
-    *(".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore"),
+    *(".gitattributes", ".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore"),
 )
 LEFT_OUT = shutil.ignore_patterns("__pycache__", "_study", "dvc.lock")
 

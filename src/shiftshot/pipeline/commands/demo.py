@@ -9,8 +9,8 @@ from tqdm import tqdm
 
 from shiftshot.common.errors import InputError
 from shiftshot.common.files import read_json
-from shiftshot.pipeline.runner import reproduce
-from shiftshot.pipeline.scaffold import commit, create_study
+from shiftshot.pipeline.commands.scaffold import commit, create_study
+from shiftshot.pipeline.runner.reproduce import reproduce
 from shiftshot.pipeline.stage import PARAMS, WORK, read_params
 from shiftshot.report.names import display
 

@@ -1,0 +1,93 @@
+"""The entries under `runs` in params.yaml."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from shiftshot.common.config import Config
+from shiftshot.common.errors import InputError
+from shiftshot.methods.base import method_class
+from shiftshot.nn.embedder import Trunk
+from shiftshot.nn.norms import NormName
+from shiftshot.pipeline.embeddings import SCRATCH
+from shiftshot.pipeline.params import ParamReader
+
+EXPERIMENT = "experiment"
+# dvc.yaml can name an embedding's file only where every entry has one.
+GROUPS_FROM_SCRATCH = ("train", "extend", "vary")
+GROUPS_ON_EMBEDDINGS = ("reuse", "inform")
+FEW_SHOT_GROUPS = (*GROUPS_FROM_SCRATCH, *GROUPS_ON_EMBEDDINGS)
+
+
+class MissingRunError(InputError):
+    """A stage is about a run that params.yaml no longer has. The other stages can still run."""
+
+
+def check_run_name(group: str, name: str) -> None:
+    """A name becomes a file name and a shell word."""
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
+        raise InputError(
+            f"{group}: {name!r} cannot name a run; use 1 to 64 of the characters A-Z, a-z, 0-9, "
+            "_ and -, starting with a letter or a digit"
+        )
+
+
+Domains = Literal["train", "first", "all"]  # `all` makes an oracle.
+SeedCount = Annotated[int, Field(ge=1, le=100)]
+
+
+class Repeatable(Config):
+    seeds: SeedCount = 1  # Trained with `seed`, `seed + 1` and so on.
+    settings: dict[str, Any] = {}
+
+
+class Run(Repeatable):
+    """A few-shot method, trained and scored."""
+
+    method: str = "leo"
+    builds_on: str | None = None  # Accepted, and not needed.
+    embedding: str = SCRATCH
+    bn: NormName = "task_specific"
+    frozen: bool | None = None  # By default a pre-trained embedding is, if the method allows.
+    domains: Domains = "train"
+    budget: PositiveFloat = 1.0  # A share of the profile's images.
+    turned: bool | None = None  # By default, as the profile says.
+
+    def is_frozen(self) -> bool:
+        if self.frozen is not None:
+            return self.frozen
+        return self.embedding != SCRATCH and not method_class(self.method).trains_embedder
+
+
+class PretrainingRun(Repeatable):
+    domains: Domains = "train"
+    budget: PositiveFloat = 1.0
+
+
+class RefinementRun(Repeatable):
+    refines: Literal["diva", "diva_conv"]
+
+
+class RobustRun(Repeatable):
+    budget: Literal["final", "baseline", "ablation"] = "ablation"
+    trunk: Literal["robust", "baseline"] = "robust"
+    # Settings that act only in evaluation, each tried on this run's own weights.
+    rescore: dict[str, dict[str, Any]] = {}
+
+
+class RobustImages(Config):
+    final: PositiveInt
+    baseline: PositiveInt
+    ablation: PositiveInt
+
+
+class RobustBudget(Config):
+    trunk: Trunk
+    total_images: RobustImages
+
+
+def scored_runs(params: ParamReader) -> list[str]:
+    """The runs that get an accuracy in metrics/runs/, your `experiment` first."""
+    groups = (*FEW_SHOT_GROUPS, "robust", "classifier", "diva", "mine")
+    return [EXPERIMENT, *(name for g in groups for name in params.param(f"runs.{g}", dict))]

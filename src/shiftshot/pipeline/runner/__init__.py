@@ -1,0 +1,1 @@
+"""`shiftshot repro`: DVC's own graph, with independent stages side by side."""

@@ -1,0 +1,30 @@
+"""The user's own runs: those of params.yaml that no table or study of the report names."""
+
+from collections.abc import Iterable
+
+from shiftshot.report import beyond
+from shiftshot.report.document import Table, estimate_text
+from shiftshot.report.names import display
+from shiftshot.report.studies import STUDY_RUNS
+from shiftshot.report.tables import COLUMNS, ROWS, RUNS, ReadRun, Result
+
+
+def own_runs(names: Iterable[str]) -> list[str]:
+    in_tables = (RUNS.get(row, row) for rows in ROWS.values() for row in rows)
+    reported = {*in_tables, *STUDY_RUNS, *beyond.MODELS}
+    return [name for name in names if name not in reported]
+
+
+def own_table(names: Iterable[str], read: ReadRun) -> Table:
+    """A row for each run. The interval of a run with several seeds covers their spread."""
+    rows = [_row(name, read(name)) for name in names]
+    return Table("Your runs", ["Run", "Model", "Seeds", *map(display, COLUMNS)], rows)
+
+
+def _row(name: str, result: Result) -> list[str]:
+    model = "pre-trained classifier"
+    if "method" in result:
+        model = f"{result['method']}, {result['embedding']}, {result['bn']}"
+    seeds = str(len(result.get("seeds", [result])))
+    oracle = " (oracle)" * result["oracle"]
+    return [name, model + oracle, seeds, *(estimate_text(result[column]) for column in COLUMNS)]
