@@ -7,7 +7,7 @@
 stages:
   check:
     cmd: sh stages/run check
-    deps: [params.yaml, dvc.yaml, src/shiftshot, stages]
+    deps: [params.yaml, src/shiftshot, stages]
     params: [{stages/watch.yaml: ['${data.source}']}]
     outs: [{.stamps: &uncached {cache: false}}, models/embeddings/scratch.safetensors]
 

@@ -25,6 +25,7 @@ def main(stage: Stage, chosen: ExperimentPlan) -> None:
     write_json(f"metrics/runs/{EXPERIMENT}.json", result)
     headline = {column: result[column]["accuracy"] for column in ("train_domains", "test_domains")}
     if chosen.own_images:  # Most users care first about their images as they are.
-        cells = result["per_domain"]
-        headline |= {"clean": cell["accuracy"] for cell in cells if cell["domain"] == "identity"}
+        for cell in result["per_domain"]:
+            if cell["domain"] == "identity":
+                headline["clean"] = cell["accuracy"]
     write_json("metrics/experiment.json", headline)
