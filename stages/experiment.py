@@ -1,8 +1,8 @@
 """Score the user's own run, chosen by `method`, `embedding` and `bn`."""
 
 from shiftshot.common.files import write_json
+from shiftshot.pipeline.groups import EXPERIMENT
 from shiftshot.pipeline.params import ParamReader
-from shiftshot.pipeline.recipes.entries import EXPERIMENT
 from shiftshot.pipeline.recipes.few_shot import (
     EpisodesPlan,
     episode_settings,

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from shiftshot.common.files import write_text
+from shiftshot.pipeline.groups import scored_runs
 from shiftshot.pipeline.params import ParamReader
-from shiftshot.pipeline.recipes.entries import scored_runs
 from shiftshot.pipeline.results import reader
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan

@@ -1,6 +1,6 @@
 """The `shiftshot` command. Each subcommand imports what it needs, so that all start quickly."""
 
-import os
+import json
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -18,6 +18,7 @@ app = typer.Typer(
 )
 
 Jobs = Annotated[int | None, typer.Option(min=1, help="Stages at once. Default: as many as fit.")]
+COMPARED = "A run; `workspace`, a DVC experiment or a git revision, for its experiment; or REV:RUN."
 
 
 @app.command()
@@ -54,11 +55,72 @@ def repro(
     force: Annotated[
         bool, typer.Option("--force", help="Rerun the targets even if current.")
     ] = False,
+    allow_missing: Annotated[
+        bool,
+        typer.Option(
+            "--allow-missing", help="Remake missing outputs only if a stale stage needs them."
+        ),
+    ] = False,
+    dry: Annotated[bool, typer.Option("--dry", help="Only say what would run.")] = False,
 ) -> None:
     """Like `dvc repro`, with independent stages side by side."""
-    from shiftshot.pipeline.runner.reproduce import reproduce
+    from shiftshot.pipeline.runner import reproduce, stale_stages
 
-    raise typer.Exit(bool(reproduce(targets or (), jobs, scheduler, force=force)))
+    if dry:
+        stale = stale_stages(targets or (), allow_missing, force)
+        print("\n".join(f"{name}: {why}" for name, why in stale.items()) or "Nothing is stale.")
+    elif reproduce(targets or (), jobs, scheduler, force=force, allow_missing=allow_missing):
+        raise typer.Exit(1)
+
+
+@app.command()
+def show(
+    tables: Annotated[
+        list[str] | None,
+        typer.Argument(help="table1 to table8, baselines, beyond, claims, own, or a run's name."),
+    ] = None,
+) -> None:
+    """Print the study's tables and your own runs, with intervals."""
+    from shiftshot.pipeline.commands.show import show_tables
+
+    print(show_tables(tables or ()))
+
+
+@app.command()
+def compare(
+    a: Annotated[str, typer.Argument(help=COMPARED)],
+    b: Annotated[str, typer.Argument(help="The same. The result is A minus B.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead.")] = False,
+) -> None:
+    """Pair two runs episode by episode, and say if they differ by more than training noise."""
+    from shiftshot.pipeline.commands.compare import compare_named
+    from shiftshot.report.document import to_text
+    from shiftshot.report.head_to_head import describe
+
+    comparison = compare_named(a, b)
+    print(json.dumps(comparison, indent=2) if as_json else to_text(describe(comparison)))
+
+
+@app.command()
+def leave_one_out(
+    domains: Annotated[list[str] | None, typer.Argument(help="Default: every domain.")] = None,
+    changes: Annotated[
+        list[str] | None, typer.Option("--set-param", "-S", help="As for `dvc exp run`.")
+    ] = None,
+    jobs: Jobs = None,
+) -> None:
+    """Run your experiment once for each domain, with only that domain held out."""
+    from shiftshot.pipeline.commands import leave_one_out as folds
+
+    print(folds.leave_one_out(domains or (), changes or (), jobs))
+
+
+@app.command()
+def ship() -> None:
+    """Make the pre-trained DIVA in shipped/ current, so that fresh clones need not train it."""
+    from shiftshot.pipeline.commands.ship import ship_embedding
+
+    print(f"Wrote {ship_embedding()}. Commit it together with dvc.lock.")
 
 
 app.command()(commands.predict)
@@ -75,9 +137,14 @@ def release() -> None:
 
 def main() -> None:
     try:
+        if any(argument.partition("=")[0] == "--model" for argument in sys.argv[1:]):
+            from shiftshot.pipeline.commands.own_code import switch_to_study_code
+
+            switch_to_study_code(sys.argv[1:])
         app()
     except InputError as error:
         sys.exit(f"error: {error}")
     except OSError as error:
-        where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
-        sys.exit(f"error: {where}{error.strerror or error}")
+        from shiftshot.pipeline.launch import explain
+
+        sys.exit(f"error: {explain(error)}")

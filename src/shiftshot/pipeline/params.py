@@ -37,6 +37,14 @@ def lookup(params: dict[str, Any], key: str, default: Any = REQUIRED) -> Any:
     return value
 
 
+def study_root() -> Path:
+    """The top of the study that the current folder is in."""
+    for folder in (Path.cwd(), *Path.cwd().parents):
+        if (folder / ".dvc").is_dir() and (folder / PARAMS).is_file():
+            return folder
+    raise InputError("this folder is not in a study; `shiftshot init FOLDER` makes one")
+
+
 def in_study(path: Path) -> Path:
     """A path that the user gave. `dvc exp run --temp` works in a copy that lacks their files."""
     return Path(os.environ.get("DVC_ROOT", ".")) / path.expanduser()

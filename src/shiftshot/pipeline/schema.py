@@ -22,10 +22,9 @@ from shiftshot.methods.base import lineage, method_class, method_names
 from shiftshot.nn.embedder import Trunk
 from shiftshot.nn.norms import NORMS, NormName
 from shiftshot.pipeline.embeddings import SCRATCH
+from shiftshot.pipeline.groups import FEW_SHOT_GROUPS, GROUPS_FROM_SCRATCH
 from shiftshot.pipeline.params import in_study
 from shiftshot.pipeline.recipes.entries import (
-    FEW_SHOT_GROUPS,
-    GROUPS_FROM_SCRATCH,
     PretrainingRun,
     RefinementRun,
     RobustBudget,

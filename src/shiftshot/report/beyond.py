@@ -7,10 +7,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from shiftshot.report import style
-from shiftshot.report.tables import COLUMNS, Result
+from shiftshot.report.tables import BEYOND, COLUMNS, Result
 from shiftshot.training.statistics import estimate
 
-MODELS = ("robust", "robust_unlike", "leo_shifted", "baseline_leo", "meta_oracle")
 SHOWN = {
     "baseline_leo": ("Baseline LEO", style.GREY),
     "robust": ("robust", style.BLUE),
@@ -22,7 +21,7 @@ Read = Callable[[str], Result]
 def gather(read: Read, ablations: Iterable[str]) -> dict[str, Any]:
     """Rows of estimates, each with `accuracy` and `ci95`, and their budgets."""
     rows: dict[str, Any] = {}
-    for name in MODELS:
+    for name in BEYOND:
         run, held_out = read(f"runs/{name}"), read("studies/held_out").get(name)
         rows[name] = {column: run[column] for column in COLUMNS}
         rows[name] |= {"held_out_shifts": held_out["held_out_domains"]} if held_out else {}

@@ -1,7 +1,6 @@
 """Paired differences between runs, and the rule that turns one into a verdict."""
 
 from dataclasses import dataclass
-from statistics import stdev
 from typing import Literal
 
 import numpy as np
@@ -9,6 +8,8 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from shiftshot.common.errors import InputError
+from shiftshot.report import noise
+from shiftshot.report.noise import Noise
 from shiftshot.report.tables import Result
 from shiftshot.training.statistics import stratified_mean
 
@@ -29,8 +30,17 @@ class Difference:
 
     def widened(self, seeds: list[float]) -> "Difference":
         """Add the training noise of both sides, each taken to be the spread of `seeds`."""
-        noise = stdtrit(len(seeds) - 1, 0.975) * stdev(seeds) * 2**0.5
-        return Difference(self.value, float(np.hypot(self.half_width, noise)), True)
+        return self.with_noise(*[(Noise.of(seeds), 1)] * 2)
+
+    def with_noise(self, *sides: tuple[Noise, int]) -> "Difference":
+        """Add each side's training noise, given the number of seeds in its mean."""
+        whole = np.hypot(self.half_width, noise.half_width(*sides))
+        return Difference(self.value, float(whole), True)
+
+
+def repeats(result: Result) -> list[Result]:
+    """A run's result under each of its seeds."""
+    return result.get("seeds", [result])
 
 
 def paired(first: ArrayLike, second: ArrayLike) -> Difference:
@@ -41,19 +51,36 @@ def paired(first: ArrayLike, second: ArrayLike) -> Difference:
 
 
 def accuracy_gap(first: Result, second: Result, column: str) -> Difference:
-    """Pair two few-shot runs by episode within each domain, or two pre-trained models by class."""
+    """Pair two few-shot runs by episode within each domain, or two pre-trained models by class.
+
+    `column` is a split of the domains, or for few-shot runs also a single domain.
+    """
+    if ("classes" in first) != ("classes" in second):
+        raise InputError(
+            "a pre-trained classifier and a few-shot run are scored on different tasks"
+        )
+    if _splits(first) != _splits(second):
+        raise InputError("the runs to compare have different domains, or hold out different ones")
     if "classes" in first:
         a, b = first["classes"][column], second["classes"][column]
+        if a["out_of"] != b["out_of"]:
+            raise InputError("the runs to compare were scored on different images")
         present = np.array(a["out_of"]) > 0
         return paired(
             *(np.array(c["correct"])[present] / np.array(c["out_of"])[present] for c in (a, b))
         )
     a, b = first["episodes"], second["episodes"]
     if a["digest"] != b["digest"]:
-        raise InputError("the runs to compare were scored on different episodes; run `dvc repro`")
-    domains = [d["domain"] for d in first["per_domain"] if column == f"{d['split']}_domains"]
+        raise InputError(
+            "the runs to compare were scored on different episodes, so they cannot be paired"
+        )
+    domains = [d for d, split in _splits(first).items() if column in (d, f"{split}_domains")]
     gaps = (np.subtract(a["correct"][d], b["correct"][d]) / a["out_of"] for d in domains)
     return Difference(*stratified_mean(gaps))
+
+
+def _splits(result: Result) -> dict[str, str]:
+    return {entry["domain"]: entry["split"] for entry in result["per_domain"]}
 
 
 def verdict(expectation: Expectation, difference: Difference) -> Verdict:

@@ -1,13 +1,16 @@
-"""A report as plain blocks, and its three renderings. Every string is text, never markup."""
+"""A report as plain blocks, and its renderings. Every string is text, never markup."""
 
 import base64
 import html
 import os
 import re
+import textwrap
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from tabulate import tabulate
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Picture:
 
 Block = Heading | Text | Table | Picture
 
+COLUMNS_OF_TEXT = 100
 STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #1c1c1c; max-width: 62rem; margin: 2rem auto; padding: 0 1rem; }
 h2 { margin-top: 2.5rem; border-bottom: 1px solid #ddd; }
@@ -63,6 +67,30 @@ LATEX_ESCAPES = {
 
 def estimate_text(cell: Mapping[str, Any]) -> str:
     return f"{cell['accuracy']:.3f} ± {cell['ci95']:.3f}"
+
+
+def to_text(blocks: Sequence[Block]) -> str:
+    """For a terminal. A table that is too wide has its widest columns wrapped."""
+
+    def render(block: Block) -> str:
+        match block:
+            case Table(title, header, rows):
+                widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
+                while sum(widths) + 4 * len(widths) > COLUMNS_OF_TEXT and max(widths) > 1:
+                    widths[widths.index(max(widths))] -= 1
+                head, *body = (
+                    [
+                        textwrap.fill(cell, max(1, width))
+                        for cell, width in zip(row, widths, strict=True)
+                    ]
+                    for row in (header, *rows)
+                )
+                return f"{render(Text(title))}\n{tabulate(body, head, disable_numparse=True)}"
+            case Picture(path, caption):
+                return render(Text(f"{caption} See {path}."))
+        return textwrap.fill(block.text, COLUMNS_OF_TEXT)
+
+    return "\n\n".join(map(render, blocks))
 
 
 def to_markdown(blocks: Sequence[Block], folder: Path) -> str:

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterable
 
-from shiftshot.report import beyond
+from shiftshot.report.comparison import repeats
 from shiftshot.report.document import Table, estimate_text
 from shiftshot.report.names import display
 from shiftshot.report.studies import STUDY_RUNS
-from shiftshot.report.tables import COLUMNS, ROWS, RUNS, ReadRun, Result
+from shiftshot.report.tables import BEYOND, COLUMNS, ROWS, RUNS, ReadRun, Result
 
 
 def own_runs(names: Iterable[str]) -> list[str]:
     in_tables = (RUNS.get(row, row) for rows in ROWS.values() for row in rows)
-    reported = {*in_tables, *STUDY_RUNS, *beyond.MODELS}
+    reported = {*in_tables, *STUDY_RUNS, *BEYOND}
     return [name for name in names if name not in reported]
 
 
@@ -25,6 +25,6 @@ def _row(name: str, result: Result) -> list[str]:
     model = "pre-trained classifier"
     if "method" in result:
         model = f"{result['method']}, {result['embedding']}, {result['bn']}"
-    seeds = str(len(result.get("seeds", [result])))
+    seeds = str(len(repeats(result)))
     oracle = " (oracle)" * result["oracle"]
     return [name, model + oracle, seeds, *(estimate_text(result[column]) for column in COLUMNS)]

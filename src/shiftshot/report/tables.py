@@ -37,6 +37,7 @@ ROWS: dict[str, tuple[str, ...]] = {
     "table8": ("baseline_leo", "wbn_leo", "twbn_leo"),
     "baselines": ("baseline_leo_short", "leo_tasknorm", "protonet", "maml", "anil", "baseline_pp"),
 }
+BEYOND = ("robust", "robust_unlike", "leo_shifted", "baseline_leo", "meta_oracle")
 # Rows that the thesis names differently from their run.
 RUNS = {"meta_trained_task_specific": "baseline_leo", "meta_oracle_task_specific": "meta_oracle"}
 

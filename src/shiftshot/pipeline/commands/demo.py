@@ -4,15 +4,14 @@ import contextlib
 import sys
 from pathlib import Path
 
-from tabulate import tabulate
 from tqdm import tqdm
 
 from shiftshot.common.errors import InputError
 from shiftshot.common.files import read_json
 from shiftshot.pipeline.commands.scaffold import commit, create_study
-from shiftshot.pipeline.runner.reproduce import reproduce
+from shiftshot.pipeline.commands.show import show_tables
+from shiftshot.pipeline.runner import reproduce
 from shiftshot.pipeline.stage import PARAMS, WORK, read_params
-from shiftshot.report.names import display
 
 FIRST = "train@baseline_leo"
 SHORT = ("table1", "table3", "experiment", "figure11", "latents@figure13", "reconstruct@figure14")
@@ -37,8 +36,7 @@ def run_demo(folder: Path, everything: bool, jobs: int | None = None) -> list[st
         )
         if failed:
             return failed
-        for number in range(1, 9) if everything else (1, 3):
-            print(f"\nTable {number} (synthetic glyphs)\n{_table(f'metrics/table{number}.json')}")
+        print(f"\n{show_tables()}")
         commit(Path(), "Run the demo")
     look = (
         "plots/report.html" if everything else "plots/figure11.png, figure13.png and figure14.png"
@@ -48,8 +46,14 @@ def run_demo(folder: Path, everything: bool, jobs: int | None = None) -> list[st
         f"  export PATH={Path(sys.executable).parent}:$PATH\n"
         f"  cd {folder}\n"
         f"  dvc exp run -S bn=task_specific{'' if everything else ' experiment'}\n"
-        "  dvc metrics diff"
+        "  dvc metrics diff\n"
+        "  shiftshot compare workspace HEAD"
     )
+    if not everything:
+        print(
+            '\nDVC will warn that it "failed to load some metrics". Those are the tables that this '
+            "short\ndemo leaves out; `shiftshot demo --all` computes them."
+        )
     return []
 
 
@@ -61,20 +65,3 @@ def _announce(stage: str) -> None:
             f"First result (synthetic): Baseline LEO, {result['protocol']['way']}-way 1-shot, "
             f"scores {train:.2f} on training domains and {test:.2f} on unseen ones."
         )
-
-
-def _table(path: str) -> str:
-    table = {
-        display(row): {display(column): value for column, value in columns.items()}
-        for row, columns in read_json(path).items()
-    }
-    columns = list(next(iter(table.values())))
-    if len(columns) > len(table) + 2:  # Table 4 reads better with its domains down the side.
-        return tabulate(
-            [[c, *(row[c] for row in table.values())] for c in columns],
-            ["", *table],
-            floatfmt=".2f",
-        )
-    return tabulate(
-        [[name, *row.values()] for name, row in table.items()], ["", *columns], floatfmt=".2f"
-    )

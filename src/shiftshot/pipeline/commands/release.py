@@ -3,13 +3,11 @@
 import hashlib
 from pathlib import Path
 
-from dvc.exceptions import DvcException
-from dvc.repo import Repo
-
 from shiftshot.common.errors import InputError
 from shiftshot.common.files import atomic, read_json, write_text
 from shiftshot.methods.base import load_model
-from shiftshot.pipeline.runner.reproduce import read_graph
+from shiftshot.pipeline.params import study_root
+from shiftshot.pipeline.runner import stale_stages
 from shiftshot.report.document import estimate_text
 
 MOST_BYTES = 3_000_000
@@ -42,14 +40,9 @@ test-domain scores in view. The held-out shifts are the fairer guide to a new ki
 
 def release_model() -> Path:
     """Copy the trained `robust` of the study in this folder into its package, with a model card."""
-    try:
-        with Repo(".") as repo:
-            stale = [
-                name for name, node in read_graph(repo, ["held_out"]).items() if node.is_stale()
-            ]
-    except DvcException as error:
-        raise InputError(f"run this at the top of a study: {error}") from error
-    if stale:
+    if study_root() != Path.cwd():
+        raise InputError(f"run this at the top of the study, in {study_root()}")
+    if stale := stale_stages(["held_out"], allow_missing=True):
         raise InputError(
             f"{', '.join(stale)} must be brought up to date first: run `dvc repro held_out`"
         )

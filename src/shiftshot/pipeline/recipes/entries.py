@@ -11,13 +11,6 @@ from shiftshot.methods.base import method_class
 from shiftshot.nn.embedder import Trunk
 from shiftshot.nn.norms import NormName
 from shiftshot.pipeline.embeddings import SCRATCH
-from shiftshot.pipeline.params import ParamReader
-
-EXPERIMENT = "experiment"
-# dvc.yaml can name an embedding's file only where every entry has one.
-GROUPS_FROM_SCRATCH = ("train", "extend", "vary")
-GROUPS_ON_EMBEDDINGS = ("reuse", "inform")
-FEW_SHOT_GROUPS = (*GROUPS_FROM_SCRATCH, *GROUPS_ON_EMBEDDINGS)
 
 
 class MissingRunError(InputError):
@@ -85,9 +78,3 @@ class RobustImages(Config):
 class RobustBudget(Config):
     trunk: Trunk
     total_images: RobustImages
-
-
-def scored_runs(params: ParamReader) -> list[str]:
-    """The runs that get an accuracy in metrics/runs/, your `experiment` first."""
-    groups = (*FEW_SHOT_GROUPS, "robust", "classifier", "diva", "mine")
-    return [EXPERIMENT, *(name for g in groups for name in params.param(f"runs.{g}", dict))]

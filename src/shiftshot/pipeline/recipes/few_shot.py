@@ -10,11 +10,10 @@ from shiftshot.methods.base import FewShotModel, Spec, build, lineage, load_mode
 from shiftshot.nn.embedder import Trunk
 from shiftshot.nn.norms import NormName
 from shiftshot.pipeline.embeddings import SCRATCH, Embedding
+from shiftshot.pipeline.groups import EXPERIMENT, FEW_SHOT_GROUPS
 from shiftshot.pipeline.params import ParamReader
 from shiftshot.pipeline.recipes import training
 from shiftshot.pipeline.recipes.entries import (
-    EXPERIMENT,
-    FEW_SHOT_GROUPS,
     MissingRunError,
     RobustBudget,
     RobustRun,

@@ -1,0 +1,166 @@
+"""DVC's bookkeeping for a stage, before and after its command: all of `dvc repro` but the command.
+
+It stays in one process, which reads the graph once. A DVC process for each stage would spend
+seconds on reading it again.
+"""
+
+import os
+import subprocess
+import sys
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import networkx as nx
+from dvc.exceptions import DvcException
+from dvc.repo import Repo, lock_repo
+from dvc.repo.reproduce import get_active_graph
+from dvc.stage.cache import RunCacheNotFoundError
+
+from shiftshot.common.errors import InputError
+from shiftshot.pipeline.runner.worker import Command
+from shiftshot.pipeline.stamps import STAMPS
+
+DEFAULT_MINUTES = 0.2
+
+
+@dataclass(frozen=True)
+class Node:
+    needs: frozenset[str]
+    minutes: float = DEFAULT_MINUTES
+
+
+class Ledger:
+    """The targets and all that they depend on, by name. Without targets, the root pipeline."""
+
+    def __init__(self, repo: Repo, targets: Sequence[str], allow_missing: bool) -> None:
+        self.repo, self.root = repo, Path(repo.root_dir)
+        chosen = {
+            s for target in targets or [self.root / "dvc.yaml"] for s in self._collect(target)
+        }
+        graph = get_active_graph(repo.index.graph)  # A frozen stage needs nothing.
+        stages = chosen.union(*(nx.descendants(graph, stage) for stage in chosen))
+        self.targets = {stage.addressing for stage in chosen}
+        self._stages = {stage.addressing: stage for stage in stages}
+        self.nodes = {
+            name: Node(
+                frozenset(other.addressing for other in graph.successors(stage)),
+                (stage.meta or {}).get("minutes", DEFAULT_MINUTES),
+            )
+            for name, stage in self._stages.items()
+        }
+        self.flow = nx.DiGraph()  # From each stage to those that need it.
+        self.flow.add_nodes_from(sorted(self.nodes))
+        self.flow.add_edges_from((n, name) for name, node in self.nodes.items() for n in node.needs)
+        self.stamper = next((n for n, stage in self._stages.items() if _stamps(stage)), None)
+        # Without the stamps, no other stage could be known to be stale.
+        self._may_be_missing = set(self.nodes) - {self.stamper} if allow_missing else set()
+
+    def is_stale(self, name: str) -> bool:
+        upstream = [self._stages[other] for other in self.nodes[name].needs]
+        with self._locked():
+            return self._stages[name].changed(name in self._may_be_missing, upstream)
+
+    def revive_inputs(self, name: str) -> set[str]:
+        """The stages whose missing outputs this one reads. From now on they count as stale."""
+        read = [Path(dep.fs_path) for dep in self._stages[name].deps]
+        revived = {
+            other
+            for other in self.nodes[name].needs & self._may_be_missing
+            for out in self._stages[other].outs
+            if not out.exists and any(_overlap(Path(out.fs_path), path) for path in read)
+        }
+        self._may_be_missing -= revived
+        return revived
+
+    def start(self, name: str, force: bool) -> Command | None:
+        """Clear a stage's outputs. Return what to run, or None if DVC could finish it alone."""
+        stage = self._stages[name]
+        with self._locked():
+            if stage.frozen or not stage.cmd:
+                stage.run(force=force)
+                stage.dump(update_pipeline=False)
+                return None
+            stage.remove_outs()
+            if force or not self._restore(stage):
+                stage.save_deps()  # It refuses a missing one.
+                return self._command(stage)
+        self.finish(name)
+        return None
+
+    def finish(self, name: str) -> None:
+        """Hash and cache what a stage wrote, and enter it in the lock."""
+        stage = self._stages[name]
+        with self._locked():
+            stage.save(run_cache=all(o.use_cache or o.is_metric or o.is_plot for o in stage.outs))
+            stage.commit()
+            stage.dump(update_pipeline=False)
+
+    def refresh_stamps(self) -> None:
+        """Run `check` if it is stale, and leave the lock alone."""
+        if self.stamper and self.is_stale(self.stamper):
+            command = self._command(self._stages[self.stamper])
+            environment = os.environ | command.environment | {"SHIFTSHOT_PYTHON": sys.executable}
+            for line in command.lines:
+                if subprocess.run(line, shell=True, cwd=command.folder, env=environment).returncode:
+                    raise InputError(f"`{self.stamper}` failed")
+
+    def forecast(self, done: Collection[str] = (), forced: Collection[str] = ()) -> dict[str, str]:
+        """The stages that will or may run, each with the reason, given current stamps."""
+        reasons: dict[str, str] = {}
+        order = [n for n in nx.topological_sort(self.flow) if n not in done and n != self.stamper]
+        for name in order:
+            if name in forced or self.is_stale(name):
+                reasons[name] = "stale"
+            elif follows := sorted(self.nodes[name].needs & reasons.keys()):
+                reasons[name] = f"if {follows[0]} changes its output"
+        may_be_missing = set(self._may_be_missing)
+        for name in reversed(order):
+            if name in reasons and not reasons[name].startswith("if "):
+                missing = (n for n in self.revive_inputs(name) if reasons.get(n) != "stale")
+                reasons |= dict.fromkeys(missing, f"missing, and {name} needs it")
+        self._may_be_missing = may_be_missing
+        return {name: reasons[name] for name in order if name in reasons}
+
+    def _collect(self, target: str | Path) -> list[Any]:
+        return self.repo.stage.collect(str(target))
+
+    def _restore(self, stage: Any) -> bool:
+        try:
+            self.repo.stage_cache.restore(stage)
+        except RunCacheNotFoundError:
+            return False
+        return True
+
+    def _command(self, stage: Any) -> Command:
+        root = os.environ.get("DVC_ROOT", str(self.root))
+        lines = [stage.cmd] if isinstance(stage.cmd, str) else stage.cmd
+        return Command(lines, stage.wdir, {"DVC_ROOT": root, "DVC_STAGE": stage.addressing})
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        with lock_repo(self.repo), self.repo.scm_context(quiet=True):
+            yield
+
+
+@contextmanager
+def open_ledger(targets: Sequence[str] = (), allow_missing: bool = False) -> Iterator[Ledger]:
+    try:
+        with Repo(Repo.find_root(), _wait_for_lock=True) as repo:
+            yield Ledger(repo, targets, allow_missing)
+    except DvcException as error:
+        raise InputError(one_line(error)) from error
+
+
+def one_line(error: Exception) -> str:
+    return " ".join(str(error).split())
+
+
+def _stamps(stage: Any) -> bool:
+    return any(out.def_path == str(STAMPS) for out in stage.outs)
+
+
+def _overlap(first: Path, second: Path) -> bool:
+    return first.is_relative_to(second) or second.is_relative_to(first)
