@@ -10,7 +10,7 @@ from ruamel.yaml import YAML
 
 from conftest import ROOT, editing_params, tiny_study
 from shiftshot.common.files import read_json
-from shiftshot.report.thesis import published_cells
+from shiftshot.report.sections import published_cells
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 README = PAGES[0].read_text()

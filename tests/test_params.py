@@ -24,6 +24,13 @@ def test_every_profile_passes(profile):
     assert check_params(changed({"profile": profile})).profile == profile
 
 
+@pytest.mark.parametrize(
+    "changes", [{"seed": 1}, {"runs.train": {}}, {"runs.extend.gr_leo.builds_on": "leo"}]
+)
+def test_unusual_but_sound_params_pass(changes):
+    assert check_params(changed(changes)).profile == "cpu"
+
+
 def test_every_method_is_selectable_by_itself():
     assert sorted(PARAMS["methods"]) == method_names()
     for method in method_names():
@@ -54,7 +61,28 @@ def test_every_pre_trained_embedding_goes_with_every_norm():
         ({"optimiser.rate": "0,003"}, "optimiser.rate: should be a valid number.*'0,003'"),
         ({"optimiser.rate": float("nan")}, "optimiser.rate: should be a finite number"),
         ({"threads": 0}, "threads: should be greater than 0, not 0"),
-        ({"extra_seeds": [0, 1]}, "extra_seeds: must differ"),
+        ({"extra_seeds": [1, 1]}, "extra_seeds: must differ"),
+        ({"seeds": 0}, "seeds: should be greater than or equal to 1"),
+        ({"runs.train.a;touch x;b": {}}, "runs.train: 'a;touch x;b' cannot name a run; .*A-Z, a-z"),
+        ({"runs.reuse": {"leo (short)": {}}}, r"runs.reuse: 'leo \(short\)' cannot name a run"),
+        ({"runs.diva": {"leo_lr0.01": {}}}, "runs.diva: 'leo_lr0.01' cannot name a run"),
+        ({"bilevel.variants": {"$(x)": {}}}, "bilevel.variants: .* cannot name a run"),
+        ({"runs.train.Experiment": {}}, "runs.train: another run is already named 'Experiment'"),
+        (
+            {"runs.train.mine": {"embedding": "classifier"}},
+            "runs.train.mine.embedding: .* goes under runs.reuse",
+        ),
+        ({"runs.diva.diva.settings": {"beta": 1}}, "runs.diva.diva.settings.beta: unknown key"),
+        ({"profiles.cpu.evaluation.way": 1}, "profiles.cpu.evaluation.way: .* 2, not 1"),
+        ({"profiles.cpu.meta.way": 1}, "profiles.cpu.meta.way: .* 2, not 1"),
+        ({"profiles.cpu.meta.tasks": 10_000_000}, "profiles.cpu.meta.tasks: should be less than"),
+        (
+            {"profiles.cpu.trunk.widths": [100_000] * 4},
+            "profiles.cpu.trunk.widths.0: should be less",
+        ),
+        ({"threads": 5000}, "threads: should be less than"),
+        ({"data.test_domains": ["mist"]}, "data.test_domains: 'mist' is not one of identity, "),
+        ({"data.corruptions": {"mist": "test"}}, "data.corruptions: .* no function 'mist'"),
         (
             {"embedding": "scratch", "bn": "pretraining"},
             "bn: pretraining needs .*naive, task_specific",

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -12,7 +13,10 @@ import psutil
 import pytest
 from ruamel.yaml import YAML
 
-from shiftshot.pipeline.runner import Node, divide, longest_first
+from shiftshot.pipeline.runner.cluster import divide
+from shiftshot.pipeline.runner.estimate import Pace
+from shiftshot.pipeline.runner.ledger import Node
+from shiftshot.pipeline.runner.schedule import longest_first
 
 # `slow` notes its process, then waits for as long as a file named `hold` exists.
 STAGES = {
@@ -83,7 +87,7 @@ def test_a_failure_stops_only_its_dependants_and_a_rerun_completes_the_lock(stud
     output, status = finish(study, "shiftshot", "repro", "--jobs", "2")
     assert status == 1 and "FAILED  quick" in output and "not run: 1" in output
     assert (study / "slow.txt").exists() and not (study / "total.json").exists()
-    assert "failed to reproduce 'quick'" in (study / ".work/logs/quick.log").read_text()
+    assert "exited with status 1" in output
 
     (study / "break").unlink()
     assert finish(study, "shiftshot", "repro", "--jobs", "2")[1] == 0
@@ -117,10 +121,11 @@ def test_a_stage_moves_to_another_worker_when_its_own_is_killed(study):
     (study / "hold").touch()
     with (
         running(study, "distributed.cli.dask_scheduler", "--port", str(port), *local),
-        running(study, *worker) as first,
-        running(study, *worker) as second,
         running(study, "shiftshot", "repro", "--scheduler", address) as runner,
+        contextlib.ExitStack() as workers,
     ):
+        assert runner.stdout.readline().startswith(f"waiting for a worker to join {address}")
+        first, second = (workers.enter_context(running(study, *worker)) for _ in range(2))
         until(lambda: starts(study))
         stage = psutil.Process(starts(study)[0])
         (owner,) = (parent for parent in stage.parents() if parent.pid in (first.pid, second.pid))
@@ -133,6 +138,60 @@ def test_a_stage_moves_to_another_worker_when_its_own_is_killed(study):
     assert finish(study, "dvc", "status", "--quiet")[1] == 0
 
 
+def logged(name, command, **more):
+    return {"cmd": f"echo {name} >> log; {command}", "outs": [f"{name}.txt"], **more}
+
+
+@pytest.mark.parametrize("tool", ["dvc", "shiftshot"])
+def test_frozen_and_always_changed_stages_run_as_in_dvc(study, tool):
+    stages = {
+        "source": logged("source", "cp input source.txt", deps=["input"]),
+        "ice": logged("ice", "cp source.txt ice.txt", deps=["source.txt"]),
+        "clock": logged("clock", "echo 1 > clock.txt", always_changed=True),
+        "end": logged("end", "cat ice.txt clock.txt > end.txt", deps=["ice.txt", "clock.txt"]),
+    }
+    (study / "input").write_text("old\n")
+    YAML().dump({"stages": stages}, study / "dvc.yaml")
+    assert finish(study, tool, "repro")[1] == 0
+    stages["ice"]["frozen"] = True
+    YAML().dump({"stages": stages}, study / "dvc.yaml")
+    (study / "input").write_text("new\n")
+    (study / "log").unlink()
+    assert finish(study, tool, "repro", "end")[1] == 0
+    assert (study / "log").read_text() == "clock\n"
+    assert (study / "end.txt").read_text() == "old\n1\n"
+
+
+def test_a_missing_output_that_comes_back_changed_reruns_all_its_readers(study):
+    stages = {
+        "model": logged("model", "cat machine > model.txt"),
+        "apart": logged("apart", "echo 1 > apart.txt"),
+        "first": logged("first", "cp model.txt first.txt", deps=["model.txt"]),
+        "second": logged("second", "cp model.txt second.txt", deps=["model.txt", "input"]),
+    }
+    for name in ("model", "apart"):
+        stages[name]["deps"] = ["params.yaml"]
+    YAML().dump({"stages": stages}, study / "dvc.yaml")
+    for name in ("machine", "input"):
+        (study / name).write_text("old")
+    assert finish(study, "shiftshot", "repro")[1] == 0
+    shutil.rmtree(study / ".dvc/cache")
+    for name in ("model.txt", "apart.txt", "log"):
+        (study / name).unlink()
+    for name in ("machine", "input"):
+        (study / name).write_text("new")
+    assert finish(study, "shiftshot", "repro", "--allow-missing", "--jobs", "1")[1] == 0
+    assert sorted((study / "log").read_text().split()) == ["first", "model", "second"]
+    assert (study / "first.txt").read_text() == "new"
+
+
+def test_the_time_left_follows_this_machine_s_pace():
+    (pace := Pace()).note(planned_minutes=2, seconds=360)
+    assert pace.seconds_left([(1, 0), (1, 0), (1, 0), (1, 60)], jobs=2) == (3 * 180 + 120) / 2
+    assert pace.seconds_left([(10, 0), (1, 0)], jobs=8) == 1800
+    assert Pace().seconds_left([(1, 0)], jobs=1) is None
+
+
 def test_an_unknown_target_is_named_without_a_traceback(study):
     output, status = finish(study, "shiftshot", "repro", "slwo")
     assert status == 1 and "slwo" in output and "Traceback" not in output
@@ -140,7 +199,7 @@ def test_an_unknown_target_is_named_without_a_traceback(study):
 
 def test_the_longest_chain_starts_first():
     def node(minutes, *needs):
-        return Node(frozenset(needs), minutes, lambda: True, True)
+        return Node(frozenset(needs), minutes)
 
     nodes = {"alone": node(5), "gate": node(1), "behind": node(9, "gate"), "brief": node(2)}
     assert longest_first(nodes) == ["gate", "behind", "alone", "brief"]

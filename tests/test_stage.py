@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -5,8 +7,9 @@ import pytest
 from shiftshot import InputError
 from shiftshot.common.files import atomic, read_json, write_json
 from shiftshot.pipeline.stage import Stage
+from shiftshot.pipeline.stamps import Plan
 
-EDITS = {"params.yaml": "rate: 2\nother: 1", "input.txt": "changed", "script.py": "# changed"}
+EDITS = {"params.yaml": "rate: 2\nother: 1", "input.txt": "changed", "script.py": "RATE = 2"}
 
 
 @pytest.fixture(autouse=True)
@@ -14,7 +17,7 @@ def study(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("params.yaml").write_text("rate: 1\nother: 1")
     Path("input.txt").write_text("input")
-    Path("script.py").write_text("# script")
+    Path("script.py").write_text("RATE = 1")
 
 
 def read_all(stage):
@@ -36,7 +39,7 @@ def test_changed_inputs_never_reuse_a_checkpoint(file):
 
 @pytest.mark.parametrize("file", EDITS)
 def test_a_stage_fails_if_an_input_is_edited_while_it_runs(file):
-    named = "rate" if file == "params.yaml" else file
+    named = {"params.yaml": "rate", "script.py": "script.RATE"}.get(file, file)
     with (
         pytest.raises(InputError, match=f"{named} changed while example ran"),
         new_stage() as stage,
@@ -45,21 +48,39 @@ def test_a_stage_fails_if_an_input_is_edited_while_it_runs(file):
         Path(file).write_text(EDITS[file])
 
 
-def test_params_that_a_stage_never_read_may_change():
+def test_comments_and_params_that_a_stage_never_read_may_change():
     with new_stage() as stage:
         before = read_all(stage)
+        Path("script.py").write_text("RATE = 1  # a comment")
         Path("params.yaml").write_text("rate: 1\nother: 2")
     assert read_all(new_stage()) == before
 
 
-def test_checkpoints_outlive_a_failure_but_not_a_success():
+def test_checkpoints_outlive_a_failure_but_a_finished_stage_starts_anew():
     with pytest.raises(KeyboardInterrupt), new_stage() as stage:
         write_json(checkpoint := read_all(stage), {})
         raise KeyboardInterrupt
     assert checkpoint.exists()
-    with new_stage():
-        pass
-    assert not checkpoint.exists()
+    with new_stage() as stage:
+        assert read_all(stage).exists()
+    with new_stage() as stage:
+        assert not read_all(stage).exists()
+
+
+def test_a_stage_with_a_plan_can_read_no_param_behind_its_stamp():
+    (stage := new_stage()).follow(Plan(), [])
+    with pytest.raises(InputError, match="must read rate there"):
+        stage.param("rate", float)
+
+
+def test_a_full_disk_is_named_in_one_line():
+    Path("stages").mkdir()
+    Path("stages/fill.py").write_text(
+        "def main(stage):\n    raise OSError(28, 'No space left on device', 'models/x')"
+    )
+    command = [sys.executable, "-m", "shiftshot.pipeline.launch", "fill"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (1, "error: models/x: No space left on device\n")
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_litter():

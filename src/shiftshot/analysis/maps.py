@@ -5,13 +5,14 @@ from collections.abc import Sequence
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
-from sklearn.manifold import TSNE
 from threadpoolctl import threadpool_limits
 
 from shiftshot.report.style import words
 
 
 def tsne(values: np.ndarray) -> np.ndarray:
+    from sklearn.manifold import TSNE
+
     with threadpool_limits(1):
         perplexity = min(30, (len(values) - 1) / 3)
         return np.asarray(

@@ -24,6 +24,7 @@ class Source:
         self.files = dict(files)
         self.texts = {name: file.read_bytes() for name, file in files.items()}
         self._modules: dict[str, _Module] = {}
+        self._digests: dict[frozenset[str], str] = {}
 
     @classmethod
     def of(cls, *packages: Path) -> "Source":
@@ -36,8 +37,10 @@ class Source:
         return cls(files)
 
     def digest(self, roots: Iterable[str]) -> str:
-        text = "\n".join(f"{name} {code}" for name, code in sorted(self.reached(roots).items()))
-        return hashlib.sha256(text.encode()).hexdigest()[:16]
+        if (key := frozenset(roots)) not in self._digests:
+            text = "\n".join(f"{name} {code}" for name, code in sorted(self.reached(key).items()))
+            self._digests[key] = hashlib.sha256(text.encode()).hexdigest()[:16]
+        return self._digests[key]
 
     def reached(self, roots: Iterable[str]) -> dict[str, str]:
         """The code of `roots`, and of all that they name. A root is a module or a name in one."""

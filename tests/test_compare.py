@@ -1,0 +1,101 @@
+"""`shiftshot compare` and `show`, and the statistics of repeated runs."""
+
+import contextlib
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from conftest import ROOT
+from shiftshot import InputError
+from shiftshot.pipeline.commands.compare import compare_named
+from shiftshot.pipeline.commands.show import show_tables
+from shiftshot.pipeline.repeats import combine
+from shiftshot.report.document import to_text
+from shiftshot.report.head_to_head import Side, compare, describe
+from shiftshot.report.noise import Noise, half_width
+from shiftshot.training.statistics import estimate
+
+HARDNESS = np.array([-100, 0, 100])  # Of three episodes, alike for every run.
+
+
+def result(accuracy, seed=0, splits=("train", "test")):
+    correct = dict.fromkeys("ab", round(1000 * accuracy) + HARDNESS)
+    cell = estimate([correct["a"] / 1000])
+    return {
+        "seed": seed,
+        "train_domains": cell,
+        "test_domains": cell,
+        "per_domain": [
+            {"domain": d, "split": s, **cell} for d, s in zip("ab", splits, strict=True)
+        ],
+        "episodes": {
+            "digest": "same",
+            "out_of": 1000,
+            "correct": {domain: counts.tolist() for domain, counts in correct.items()},
+        },
+    }
+
+
+def repeated(*accuracies):
+    return combine([result(accuracy, seed) for seed, accuracy in enumerate(accuracies)])
+
+
+def test_a_repeated_run_has_the_mean_and_an_interval_over_its_seeds():
+    seeds = [0.5, 0.52, 0.57]
+    cell, episodes = repeated(*seeds)["test_domains"], result(0.5)["test_domains"]["ci95"]
+    low, high = stats.ttest_1samp(seeds, 0).confidence_interval()
+    assert cell == pytest.approx({"accuracy": 0.53, "ci95": np.hypot((high - low) / 2, episodes)})
+
+
+def test_two_repeated_runs_get_welch_s_interval():
+    first, second = [0.5, 0.52, 0.57], [0.4, 0.41, 0.43, 0.4]
+    found = compare(Side.of("x", repeated(*first)), Side.of("y", repeated(*second)))
+    expected = stats.ttest_ind(first, second, equal_var=False).confidence_interval()
+    assert found["test_domains"]["interval"] == pytest.approx(list(expected))
+    assert found["per_domain"]["a"]["interval"] == pytest.approx(list(expected))
+
+
+def test_pooled_noise_gives_student_s_interval():
+    first, second = [0.5, 0.52, 0.57], [0.4, 0.41, 0.43, 0.4]
+    low, high = stats.ttest_ind(first, second).confidence_interval()
+    pooled = Noise.of(first, second)
+    assert half_width((pooled, 3), (pooled, 4)) == pytest.approx((high - low) / 2)
+
+
+@pytest.mark.parametrize(
+    ("accuracy", "seeds", "words"),
+    [
+        (0.7, [0.5, 0.51, 0.49], "x is better than y on test domains, by 0.200. That is beyond"),
+        (0.3, [0.5, 0.51, 0.49], "x is worse than y on test domains, by 0.200. That is beyond"),
+        (0.52, [0.5, 0.51, 0.49], "the difference of 0.020 is within training noise"),
+        (0.52, [0.5], "may or may not be training noise"),
+    ],
+)
+def test_the_words_follow_the_noise(accuracy, seeds, words):
+    found = compare(Side.of("x", result(accuracy)), Side.of("y", repeated(*seeds)))
+    assert words in " ".join(to_text(describe(found)).split())
+
+
+def test_runs_that_hold_out_other_domains_are_not_compared():
+    with pytest.raises(InputError, match="hold out different ones"):
+        compare(Side.of("x", result(0.5)), Side.of("y", result(0.5, splits=("test", "train"))))
+
+
+def test_the_committed_runs_are_judged_by_baseline_leo_s_seeds():
+    with contextlib.chdir(ROOT / "docs"):
+        found = compare_named("meta_oracle", "baseline_leo")
+        with pytest.raises(InputError, match="'lio' is not a run"):
+            compare_named("lio", "baseline_leo")
+    assert found["test_domains"]["verdict"] == "better"
+    assert list(found["training_noise_from"]) == ["baseline_leo"]
+
+
+def test_every_table_fits_a_terminal():
+    with contextlib.chdir(ROOT):
+        text = show_tables()
+        assert show_tables(["6"]).splitlines()[0] == "Table 6: the Disentangling Meta-Encoder"
+        with pytest.raises(InputError, match="'table9' is not one of table1, "):
+            show_tables(["9"])
+    assert max(map(len, text.splitlines())) <= 100
+    assert all(title in text for title in ("Table 1", "Table 8", "Your runs", "±"))
