@@ -1,6 +1,5 @@
 # The study, in the thesis's order. docs/architecture.md explains the scheme, in short:
-# - `check` writes a stamp for every other stage: its settings, and a digest of the code it can reach.
-#   So a stage lists only its stamp, its data and its models.
+# - `check` writes each other stage's stamp: its settings, and a digest of the code that it can reach.
 # - A `fit_` stage trains. The stage of the same name without `fit_` scores what it trained.
 # - `meta.minutes` is a rough cost at the cpu profile, by which `shiftshot repro` orders its work.
 
@@ -14,16 +13,14 @@ stages:
   # 5.1 Corrupted-Omniglot and Baseline LEO
   data: {cmd: sh stages/run data, meta: {minutes: 1}, deps: [.stamps/data], outs: [data/benchmark]}
   figure11:
-    cmd: sh stages/run domain_sheet
-    deps: [.stamps/domain_sheet, data/benchmark]
-    plots: [{plots/figure11.png: *uncached}]
+    {cmd: sh stages/run domain_sheet, deps: [.stamps/domain_sheet, data/benchmark], plots: [{plots/figure11.png: *uncached}]}
   fit_train:
     foreach: ${runs.train}
     do: &fit
       cmd: sh stages/run few_shot.fit '${key}'
       meta: {minutes: 3}
       deps: ['.stamps/few_shot.fit-${key}', data/benchmark]
-      outs: &models ['models/${key}.safetensors', 'models/runs/${key}']
+      outs: ['models/${key}.safetensors', 'models/runs/${key}']
       plots: &curve [{'plots/curves/${key}.csv': &loss {cache: false, x: step, y: loss}}]
   train:
     foreach: ${runs.train}
@@ -31,8 +28,7 @@ stages:
       cmd: sh stages/run few_shot.score '${key}'
       meta: {minutes: 0.7}
       deps: ['.stamps/few_shot.score-${key}', data/benchmark, 'models/${key}.safetensors', 'models/runs/${key}']
-      plots: &result
-        - metrics/runs/${key}.json: &by_domain {cache: false, template: bar_horizontal, x: accuracy, y: domain}
+      plots: &result [{'metrics/runs/${key}.json': &by_domain {cache: false, template: bar_horizontal, x: accuracy, y: domain}}]
   fit_reseed:
     foreach: ${extra_seeds}
     do:
@@ -87,9 +83,7 @@ stages:
       plots: *result
   fit_other:
     foreach:
-      vae: {script: vae, data: benchmark}
-      diva_conv: {script: diva, data: benchmark}
-      colour_diva: {script: diva, data: colour}
+      {vae: {script: vae, data: benchmark}, diva_conv: {script: diva, data: benchmark}, colour_diva: {script: diva, data: colour}}
     do:
       <<: *fit_diva
       cmd: sh stages/run ${item.script}.fit ${key}
@@ -126,6 +120,12 @@ stages:
       deps: ['.stamps/latents-${key}-${item}', data/benchmark, 'models/${item}.safetensors']
       outs: [{'metrics/studies/latents_${item}.json': *uncached}]
       plots: &figure [{'plots/${key}.png': *uncached}]
+  latents_by_seed:
+    foreach: ${runs.diva}
+    do:
+      cmd: sh stages/run latents.by_seed '${key}'
+      deps: ['.stamps/latents.by_seed-${key}', data/benchmark, 'models/${key}.safetensors', 'models/runs/${key}']
+      outs: [{'metrics/seeds/latents_${key}.json': *uncached}]
   reconstruct:
     foreach:
       figure14: {model: diva, data: benchmark}
@@ -161,7 +161,7 @@ stages:
   probes:
     cmd: sh stages/run probes
     deps: [.stamps/probes, data/benchmark, models/baseline_leo.safetensors, models/gr_leo.safetensors,
-           models/entropy_leo.safetensors]
+           models/entropy_leo.safetensors, models/seeds]
     outs: [{metrics/studies/probes.json: *uncached}]
     plots: [{plots/reversal.png: *uncached}]
   align:
@@ -278,8 +278,12 @@ stages:
   claims:
     cmd: sh stages/run claims
     deps: [.stamps/claims, metrics/runs, metrics/seeds, metrics/studies/probes.json, metrics/studies/latents_diva.json,
-           metrics/studies/latents_diva_conv.json]
+           metrics/studies/latents_diva_conv.json, metrics/studies/latents_oracle_diva.json]
     outs: [{metrics/claims.json: *uncached}, {metrics/studies/seeds.json: *uncached}]
+  budgets:
+    cmd: sh stages/run budgets
+    deps: [.stamps/budgets, metrics/runs]
+    outs: [{metrics/studies/budgets.json: *uncached}, {plots/budgets.png: *uncached}]
   beyond:
     cmd: sh stages/run beyond
     deps: [.stamps/beyond, metrics/runs/robust.json, metrics/runs/robust_unlike.json, metrics/runs/leo_shifted.json,
@@ -291,5 +295,5 @@ stages:
     deps: [.stamps/report, src/shiftshot/report/published.csv, metrics/runs, metrics/studies, metrics/intervals,
            metrics/claims.json, metrics/beyond.json, plots/figure11.png, plots/figure13.png, plots/figure14.png,
            plots/figure15.png, plots/figure16.png, plots/figure17.png, plots/figure18.png, plots/figure19.png,
-           plots/figure20.png, plots/figure22.png, plots/reversal.png, plots/beyond.png]
+           plots/figure20.png, plots/figure22.png, plots/reversal.png, plots/budgets.png, plots/beyond.png]
     outs: [{plots/report.html: *uncached}, {plots/tables.tex: *uncached}, {docs/results.md: *uncached}]

@@ -1,6 +1,7 @@
 """Check the thesis's findings against this study."""
 
 from shiftshot.common.files import write_json
+from shiftshot.pipeline.groups import scored_runs
 from shiftshot.pipeline.params import ParamReader
 from shiftshot.pipeline.results import reader
 from shiftshot.pipeline.stage import Stage
@@ -11,10 +12,14 @@ from shiftshot.report.tables import cells
 
 class ClaimsPlan(Plan):
     extra_seeds: tuple[int, ...]
+    runs: tuple[str, ...]
 
 
 def plan(params: ParamReader) -> ClaimsPlan:
-    return ClaimsPlan(extra_seeds=params.param("extra_seeds", list))
+    return ClaimsPlan(
+        extra_seeds=params.param("extra_seeds", list),
+        runs=(*scored_runs(params), "diva_conv", "aligned_leo"),
+    )
 
 
 def main(stage: Stage, chosen: ClaimsPlan) -> None:
@@ -22,4 +27,4 @@ def main(stage: Stage, chosen: ClaimsPlan) -> None:
     repeats = (f"seeds/baseline_leo_{seed}" for seed in chosen.extra_seeds)
     seeds = [read(name) for name in ("runs/baseline_leo", *repeats)]
     write_json("metrics/studies/seeds.json", {f"seed_{run['seed']}": cells(run) for run in seeds})
-    write_json("metrics/claims.json", check_claims(Evidence(read, seeds)))
+    write_json("metrics/claims.json", check_claims(Evidence(read, seeds, chosen.runs)))

@@ -2,11 +2,18 @@
 
 import torch
 
-from shiftshot.analysis.latents import correlation_figure, disentanglement, encode, latent_maps
-from shiftshot.common.files import write_json
+from shiftshot.analysis.latents import (
+    Encoded,
+    correlation_figure,
+    disentanglement,
+    encode,
+    latent_maps,
+)
+from shiftshot.common.files import read_json, write_json
 from shiftshot.data.benchmark import Benchmark
 from shiftshot.pipeline.params import ParamReader
 from shiftshot.pipeline.recipes.pretraining import pretrained_imports
+from shiftshot.pipeline.recipes.training import model_file, records_file
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan
 from shiftshot.pretraining.diva import Diva
@@ -27,16 +34,33 @@ def plan(params: ParamReader, *_: str) -> LatentsPlan:
     return LatentsPlan(imports=pretrained_imports(params), images=images)
 
 
+def encode_sample(diva: Diva, benchmark: Benchmark, images: int) -> Encoded:
+    return encode(diva, benchmark, max(2, images // diva.spec.domains // DRAWINGS), DRAWINGS)
+
+
 def main(stage: Stage, chosen: LatentsPlan, figure: str, model: str) -> None:
     torch.set_num_threads(1)
     diva = Diva.load(stage.input(f"models/{model}.safetensors"))
     benchmark = Benchmark.open(stage.input("data/benchmark"))
-    images = chosen.images // diva.spec.domains
-    encoded = encode(diva, benchmark, max(2, images // DRAWINGS), DRAWINGS)
+    encoded = encode_sample(diva, benchmark, chosen.images)
     write_json(f"metrics/studies/latents_{model}.json", disentanglement(encoded))
     if figure != MAPS:
         drawn = correlation_figure(encoded, display(model), benchmark.index.source.name)
     else:
+        images = chosen.images // diva.spec.domains
         few = encode(diva, benchmark, MAPPED_CLASSES, max(1, images // (5 * MAPPED_CLASSES)))
         drawn = latent_maps(few, benchmark, display(model))
     save(drawn, f"plots/{figure}.png")
+
+
+plan_by_seed = plan
+
+
+def by_seed(stage: Stage, chosen: LatentsPlan, run: str) -> None:
+    """The same measures under each seed of a repeated DIVA, to give their training noise."""
+    torch.set_num_threads(1)
+    benchmark = Benchmark.open(stage.input("data/benchmark"))
+    count = len(read_json(stage.input(records_file(run))))
+    models = (Diva.load(stage.input(model_file(run, n))) for n in range(count if count > 1 else 0))
+    found = [disentanglement(encode_sample(diva, benchmark, chosen.images)) for diva in models]
+    write_json(f"metrics/seeds/latents_{run}.json", found)

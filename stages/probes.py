@@ -1,12 +1,13 @@
 """Read a task's domain from LEO's embedding and codes, with and without an adversary (6.2.2)."""
 
 from functools import partial
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from shiftshot.analysis.maps import draw_map, tsne
-from shiftshot.analysis.tasks import describe_tasks, probe_domains
+from shiftshot.analysis.tasks import Described, describe_tasks, probe_domains
 from shiftshot.common.files import write_json
 from shiftshot.data.benchmark import Benchmark
 from shiftshot.data.episodes import Tasks, TaskShape
@@ -26,6 +27,7 @@ RUNS = ("baseline_leo", "gr_leo", "entropy_leo")
 class ProbesPlan(Plan):
     shape: TaskShape
     episodes: int
+    extra_seeds: tuple[int, ...]
 
 
 def plan(params: ParamReader) -> ProbesPlan:
@@ -34,6 +36,7 @@ def plan(params: ParamReader) -> ProbesPlan:
         imports=imports_of(params, *RUNS),
         shape=TaskShape(**shape),
         episodes=params.profile("analysis.episodes", int),
+        extra_seeds=params.param("extra_seeds", list),
     )
 
 
@@ -55,15 +58,21 @@ def main(stage: Stage, chosen: ProbesPlan) -> None:
     figure = new_figure(
         12, 4.4, "t-SNE of tasks' mean query embeddings", benchmark.index.source.name
     )
-    for axes, run in zip(figure.subplots(1, len(RUNS)), RUNS, strict=True):
+
+    def measure(run: str) -> tuple[dict[str, Any], Described]:
         model = load_model(stage.input(f"models/{run}.safetensors"))
         assert isinstance(model, Leo)
         fitting, scoring = (
             describe_tasks(partial(describe, model), benchmark, classes, "train", shape, episodes)
             for classes, episodes in (("train", count), ("test", count // 3))
         )
-        results[run] = probe_domains(fitting, scoring)
+        return probe_domains(fitting, scoring), scoring
+
+    for axes, run in zip(figure.subplots(1, len(RUNS)), RUNS, strict=True):
+        results[run], scoring = measure(run)
         title = f"{display(run)}: probe accuracy {results[run]['accuracy']['query_embedding']:.2f}"
         draw_map(axes, tsne(scoring[0]["query_embedding"]), scoring[1].tolist(), title)
+    repeats = (measure(f"seeds/baseline_leo_{seed}")[0] for seed in chosen.extra_seeds)
+    results["baseline_leo"]["other_seeds"] = [{"accuracy": r["accuracy"]} for r in repeats]
     write_json("metrics/studies/probes.json", results)
     save(figure, "plots/reversal.png")

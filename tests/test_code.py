@@ -18,7 +18,7 @@ def run(x: int) -> int:
 def unused():
     return 1
 ''',
-    "maths": "FACTOR = 2\ndef double(x):\n    return FACTOR * x\ndef triple(x):\n    return 3 * x\n",
+    "maths": "FACTOR = 2\ndef double(x):\n    return FACTOR * x\ndef triple(x): return 3 * x\n",
     "tools": "import random\nrandom.seed(0)\ndef offset():\n    return 1\n",
     "shapes": "from .base import Shape\nclass Square(Shape):\n    sides: int = 4\n",
     "base": "class Shape:\n    def area(self):\n        return f'{self!r:>{4}}'\n",

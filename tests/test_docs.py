@@ -1,16 +1,15 @@
 """The docs' examples run, their links lead somewhere, and the README's numbers are the metrics."""
 
-import os
 import re
-import subprocess
-import sys
 
 import pytest
 from ruamel.yaml import YAML
 
 from conftest import ROOT, editing_params, tiny_study
+from drawings import write_classes
+from shell import shiftshot
 from shiftshot.common.files import read_json
-from shiftshot.report.sections import published_cells
+from shiftshot.report.published import published_cells
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 README = PAGES[0].read_text()
@@ -24,23 +23,27 @@ def metrics(name):
     return read_json(ROOT / "metrics" / f"{name}.json")
 
 
-def test_the_new_method_example_trains_in_a_study(tmp_path):
+def test_the_new_method_page_leads_from_a_file_to_an_answer(tmp_path):
     study = tiny_study(tmp_path / "study")
     (study / "src/shiftshot/methods/matching_net.py").write_text(
         examples("new-method.md", "python")[0]
     )
+    settings, entry = (YAML().load(text) for text in examples("new-method.md", "yaml"))
     with editing_params(study) as params:
-        params["methods"].update(YAML().load(examples("new-method.md", "yaml")[0]))
-        params.update(method="matching_net", embedding="scratch", bn="task_specific")
-    code = (
-        "from shiftshot.pipeline.launch import launch; list(map(launch, ['check', 'data', "
-        "'experiment']))"
-    )
-    subprocess.run(
-        [sys.executable, "-c", code], cwd=study, env=os.environ | {"PYTHONPATH": "src"}, check=True
-    )
-    result = read_json(study / "metrics/runs/experiment.json")
+        params["methods"].update(settings["methods"])
+        params["runs"]["train"].update(entry["runs"]["train"])
+    for command in re.findall(
+        r"(?m)^shiftshot (.*?)(?: +#.*)?$", examples("new-method.md", "sh")[0]
+    ):
+        output = shiftshot(study, *command.split())
+    assert "3 seeds of matching_net" in " ".join(output.split())
+    result = read_json(study / "metrics/runs/matching_net.json")
     assert result["method"] == "matching_net" and result["train_domains"]["accuracy"] > 1 / 3
+
+    write_classes(tmp_path / "mine", 5, 2)
+    arguments = [tmp_path / "mine", "--model", study / "models/matching_net.safetensors"]
+    shiftshot(study, "evaluate", *arguments, "--episodes", "2")
+    assert "matching_net" in shiftshot(tmp_path, "evaluate", *arguments, succeeds=False)
 
 
 def test_the_library_example_runs():

@@ -44,7 +44,8 @@ def clone(finished, tmp_path):
 
 
 def edit(file, old, new):
-    assert old in (text := file.read_text())
+    text = file.read_text()
+    assert old in text
     file.write_text(text.replace(old, new, 1))
 
 

@@ -1,18 +1,28 @@
 """The pipeline on a user's folder, through params.yaml alone."""
 
+import shutil
+
 import pytest
 import torch
-from dvc.repo import Repo
 
 import shiftshot
 from conftest import editing_params, tiny_study
 from drawings import write_classes
+from shell import dvc, run, stages_run
 from shiftshot import InputError
 from shiftshot.common.files import read_json
 from shiftshot.data.folders import plan_folder
 from shiftshot.data.settings import DataSettings
 from shiftshot.pipeline.launch import launch
 
+STAGES = (
+    "check",
+    "data",
+    "diva.fit diva",
+    "diva.score diva",
+    "few_shot.fit experiment",
+    "experiment",
+)
 SETTINGS = DataSettings(source="folder")
 
 
@@ -27,7 +37,7 @@ def test_an_experiment_trains_on_a_folder(tmp_path, monkeypatch, domains, size, 
     with editing_params(study) as params:
         params["data"].update(source="folder", folder=folder, size=size, colour=colour)
         params.update(method="robust")
-    for command in ("check", "data", "diva diva", "experiment"):
+    for command in STAGES:
         launch(*command.split())
 
     result = read_json("metrics/runs/experiment.json")
@@ -43,8 +53,27 @@ def test_an_experiment_trains_on_a_folder(tmp_path, monkeypatch, domains, size, 
         torch.rand(2, 1 + 2 * colour, size, size),
     )
     assert model.predict(model.adapt(images, torch.arange(2)), images).shape == (2, 2)
-    with Repo() as repo:
-        assert folder in [dependency.def_path for dependency in repo.stage.get_target("data").deps]
+    assert ("clean" in read_json("metrics/experiment.json")) == (len(domains) == 1)
+
+
+@pytest.mark.parametrize("folder", ["images", "../flowers"])
+def test_experiments_find_the_folder_follow_its_links_and_keep_it_out_of_git(tmp_path, folder):
+    study = tiny_study(tmp_path / "study")
+    write_classes(study / folder / "a", 20, 3)
+    write_classes(linked := tmp_path / "elsewhere", 20, 3)
+    (study / folder / "b").symlink_to(linked)
+    with editing_params(study) as params:
+        params["data"].update(source="folder", folder=folder)
+    if folder == "images":
+        dvc(study, "exp", "run", "--temp", "--name", "aside", "data")
+        assert stages_run(dvc(study, "exp", "run", "data"))[0] == "check"
+        committed = run(study, "git", "log", "--all", "--name-only", "--format=")
+        assert "dvc.lock" in committed and ".png" not in committed
+    else:
+        dvc(study, "exp", "run", "--temp", "data")
+        assert "data" not in stages_run(dvc(study, "repro", "data"))  # The same, so it is cached.
+        shutil.copyfile(*sorted(linked.rglob("*.png"))[:2])
+        assert "data" in stages_run(dvc(study, "repro", "data"))
 
 
 @pytest.fixture

@@ -28,6 +28,15 @@ def test_the_verdict_rule(value, half_width, verdicts):
     ] == verdicts.split()
 
 
+@pytest.mark.parametrize(
+    ("published", "expected"),
+    [(0.06, "not_replicated"), (0.01, "inconclusive"), (None, "inconclusive")],
+)
+def test_an_interval_that_holds_zero_but_not_the_published_effect(published, expected):
+    assert verdict("positive", Difference(0.0, 0.02), published) == expected
+    assert verdict("positive", Difference(0.03, 0.02), published) == "replicated"
+
+
 def test_a_paired_interval_is_scipy_s():
     first, second = np.random.default_rng(0).normal(size=(2, 12))
     assert paired(first, second).interval == pytest.approx(

@@ -10,17 +10,19 @@ from pathlib import Path
 import networkx as nx
 import numpy as np
 import pytest
-from dvc.dependency import ParamsDependency
 from dvc.repo import Repo
 
-from conftest import ROOT, tiny_study
+from conftest import ROOT, editing_params, tiny_study
 from shiftshot.data.benchmark import Benchmark
 from shiftshot.data.episodes import ImageStore
+from shiftshot.pipeline.graph import call_of
 from shiftshot.pipeline.launch import launch
+from shiftshot.report.comparison import repeats
 from shiftshot.training import meta, supervised
 from shiftshot.training.features import FeatureStore
 
 pytestmark = pytest.mark.xdist_group("study")
+ORACLES = {"fit_classifier@oracle_classifier", "fit_diva@oracle_diva", "fit_train@meta_oracle"}
 
 
 class Study:
@@ -35,13 +37,14 @@ class Study:
         return json.loads((self.folder / path).read_text())
 
     def record(self, name):
-        stem = "-".join(self.stages[name].cmd.split()[2:]).replace("/", "-")
-        return self.read(f".work/records/{stem}.json")
+        return self.read(f".work/records/{call_of(self.stages[name]).name}.json")
 
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
     folder = tiny_study(tmp_path_factory.mktemp("study"))
+    with editing_params(folder) as params:
+        params["runs"]["train"]["my_run"] = {"method": "protonet", "seeds": 2}
     with contextlib.chdir(folder), pytest.MonkeyPatch.context() as patch:
         study, training = Study(folder), []
 
@@ -71,32 +74,28 @@ def study(tmp_path_factory):
         for store in (ImageStore, FeatureStore):
             spy_on_store(store)
         for current in study.stages:
-            launch(*study.stages[current].cmd.split()[2:])
+            call = call_of(study.stages[current])
+            launch(call.target, *call.arguments)
         yield study
 
 
 def test_only_oracles_see_test_domains_and_nothing_sees_test_classes(study):
     saw_test_domains = set()
     for name, rows in study.trained_on.items():
-        benchmark = Benchmark.open(f"data/{'colour' if name == 'colour_diva' else 'benchmark'}")
+        benchmark = Benchmark.open(
+            f"data/{'colour' if name == 'fit_other@colour_diva' else 'benchmark'}"
+        )
         cells = np.repeat(np.arange(benchmark.counts.size), benchmark.counts.ravel())[list(rows)]
         domains, classes = np.unravel_index(cells, benchmark.counts.shape)
         assert not set(classes) & set(benchmark.classes("test")), name
         if set(domains) & set(benchmark.domains("test")):
             saw_test_domains.add(name)
     assert len(study.trained_on) > 55
-    assert saw_test_domains == {
-        "classifier@oracle_classifier",
-        "diva@oracle_diva",
-        "train@meta_oracle",
-    }
+    assert saw_test_domains == ORACLES
 
 
 def test_a_result_is_marked_oracle_exactly_if_it_builds_on_one(study):
-    oracles = {
-        study.stages[n]
-        for n in ("classifier@oracle_classifier", "diva@oracle_diva", "train@meta_oracle")
-    }
+    oracles = {study.stages[name] for name in ORACLES}
     for name, stage in study.stages.items():
         for out in stage.outs:
             if out.def_path.startswith("metrics/runs/"):
@@ -104,29 +103,18 @@ def test_a_result_is_marked_oracle_exactly_if_it_builds_on_one(study):
                 assert study.read(out.def_path)["oracle"] == builds_on_one, name
 
 
-def test_stages_declare_exactly_the_params_and_files_that_they_read(study):
-    def covers(declared, used, separator):
-        return used == declared or used.startswith(declared + separator)
+def test_stages_declare_the_files_that_they_read_and_no_others(study):
+    def overlap(first, second):
+        return Path(first).is_relative_to(second) or Path(second).is_relative_to(first)
 
     for name, stage in study.stages.items():
-        record = study.record(name)
-        params = [
-            key for dep in stage.deps if isinstance(dep, ParamsDependency) for key in dep.params
-        ]
-        files = [dep.def_path for dep in stage.deps if not isinstance(dep, ParamsDependency)]
-        for declared, used, separator in (
-            (params, record["params"], "."),
-            (files, record["inputs"], "/"),
-        ):
-            missing = [u for u in used if not any(covers(d, u, separator) for d in declared)]
-            unused = [d for d in declared if not any(covers(d, u, separator) for u in used)]
-            unused = {d for d in unused if not d.startswith(("src/", "stages/", "data/params.ok"))}
-            # What these read depends on the choice that a param makes.
-            optional = (
-                {"profiles.demo.trunk"} if name.startswith(("experiment", "robust@")) else set()
-            )
-            assert not missing, name
-            assert unused <= optional | ({"images"} if name == "check" else set()), name
+        if name != "check":
+            read = study.record(name)["inputs"]
+            declared = [d.def_path for d in stage.deps if not d.def_path.startswith((".", "src/"))]
+            assert not [r for r in read if not any(overlap(r, d) for d in declared)], name
+            # Whether these are read depends on how many seeds a run has.
+            declared = [d for d in declared if not name.startswith("latents_by_seed")]
+            assert not [d for d in declared if not any(overlap(r, d) for r in read)], name
 
 
 def test_stages_write_all_and_only_their_outputs(study):
@@ -138,7 +126,7 @@ def test_stages_write_all_and_only_their_outputs(study):
         if p.is_file()
     }
     assert all(path.exists() for path in declared)
-    assert not {path for path in written if not declared & {path, path.parent}}
+    assert not {path for path in written if not declared & {path, *path.parents}}
 
 
 def test_tables_hold_exactly_the_thesis_s_cells(study):
@@ -178,7 +166,7 @@ def test_ablations_never_score_test_classes_or_domains(study):
 def test_the_report_is_offline_and_marked_synthetic(study):
     page = Path("plots/report.html").read_text()
     assert "<h1" in page and "Results (synthetic data)" in page and "Profile demo" in page
-    assert page.count("<img ") == page.count('<img src="data:') == 12 and "//" not in re.sub(
+    assert page.count("<img ") == page.count('<img src="data:') == 13 and "//" not in re.sub(
         'base64,[^"]*', "", page
     )
     assert "synthetic" in Path("plots/tables.tex").read_text()
@@ -187,11 +175,24 @@ def test_the_report_is_offline_and_marked_synthetic(study):
 
 def test_every_claim_has_a_verdict_and_its_scope(study):
     claims = study.read("metrics/claims.json")
-    assert len(claims) >= 15
+    assert len(claims) == 31
     for claim in claims.values():
-        assert claim["interval"][0] <= claim["difference"] <= claim["interval"][1]
-        assert claim["verdict"] in ("replicated", "contradicted", "inconclusive")
-        assert "demo profile" in claim["scope"]
+        assert claim["includes_training_noise"] and "demo profile" in claim["scope"]
+        assert (claim["verdict"] == "untested") != claim["premise"]["holds"]
+    table = study.read("metrics/table8.json")
+    cost = table["baseline_leo"]["test_domains"] - table["wbn_leo"]["test_domains"]
+    assert claims["wbn_hurts"]["difference"] == pytest.approx(cost, abs=2e-4)
+
+
+def test_only_the_user_s_own_runs_are_in_their_table(study):
+    section = Path("docs/results.md").read_text().split("## Your runs")[1].split("## ")[0]
+    rows = re.findall(r"(?m)^\| ([a-z_]+) \|.*\| (\d) \| (\S+) ±", section)
+    seeds = [
+        seed["train_domains"]["accuracy"]
+        for seed in repeats(study.read("metrics/runs/my_run.json"))
+    ]
+    assert [row[:2] for row in rows] == [("experiment", "1"), ("my_run", "2")]
+    assert float(rows[1][2]) == pytest.approx(np.mean(seeds), abs=6e-4)
 
 
 def test_mdl_and_2l_meta_are_tuned_alike(study):

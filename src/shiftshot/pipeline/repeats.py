@@ -6,15 +6,18 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-# What each seed keeps for itself, so that later comparisons know the run's training noise.
-KEPT_BY_SEED = ("seed", "train_domains", "test_domains", "per_domain")
+BULKY = ("episodes", "classes", "development", "rescored")  # Of these, only the mean is kept.
 
 
 def combine(results: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """The mean of every number. An accuracy's interval also covers its spread over the seeds."""
     if len(results) == 1:
         return results[0]
-    seeds = [{key: result[key] for key in KEPT_BY_SEED if key in result} for result in results]
+    # What differs is kept for each seed, so that later comparisons know the run's training noise.
+    varying = [
+        k for k in results[0] if k not in BULKY and any(r[k] != results[0][k] for r in results)
+    ]
+    seeds = [{key: result[key] for key in varying} for result in results]
     return _mean(results) | {"seed": results[0]["seed"], "seeds": seeds}
 
 

@@ -31,6 +31,7 @@ from shiftshot.pipeline.recipes.entries import (
     RobustRun,
     Run,
     SeedCount,
+    Shares,
     check_run_name,
 )
 from shiftshot.pipeline.recipes.training import ValidationTasks
@@ -70,6 +71,7 @@ class Profile(Config):
     meta: MetaBudget
     head: HeadBudget | None = None  # For runs on a frozen embedding. By default, as `meta`.
     pretrain: BatchBudget
+    shares: Shares = Shares()
     validation: ValidationTasks
     evaluation: Protocol
     mine: MineBudget

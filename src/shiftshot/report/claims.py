@@ -1,31 +1,20 @@
-"""The thesis's findings, each as a difference that this study measures."""
+"""The thesis's findings, each as a quantity that this study measures."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
+from shiftshot.report import measures, premises
+from shiftshot.report.comparison import MARGIN, Expectation, verdict
+from shiftshot.report.evidence import Evidence, NotRunError
+from shiftshot.report.measures import Measure
+from shiftshot.report.premises import Premise
+from shiftshot.report.published import published_accuracy
+from shiftshot.report.tables import PRETRAINED
 
-from shiftshot.report.comparison import (
-    MARGIN,
-    Difference,
-    Expectation,
-    accuracy_gap,
-    paired,
-    verdict,
-)
-from shiftshot.report.tables import Result
+__all__ = ["CLAIMS", "COLLAPSED_NATS", "Claim", "Evidence", "check_claims"]
 
 TRAIN, TEST = "train_domains", "test_domains"
-
-
-@dataclass(frozen=True)
-class Evidence:
-    read: Callable[[str], Result]  # A file under metrics/, without its extension.
-    baseline_seeds: list[Result]
-
-    def with_training_noise(self, difference: Difference, column: str) -> Difference:
-        return difference.widened([run[column]["accuracy"] for run in self.baseline_seeds])
+COLLAPSED_NATS = 0.05  # A critic whose bound ends below this has learned nothing.
 
 
 @dataclass(frozen=True)
@@ -33,40 +22,31 @@ class Claim:
     section: str
     text: str
     expectation: Expectation
-    measure: str
-    difference: Callable[[Evidence], Difference]
+    measure: Measure
+    premise: Premise
+    published: float | None = None  # The thesis's own effect, if it gives a number.
+    margin: float = MARGIN
 
 
 def on_accuracy(
-    section: str, text: str, expectation: Expectation, runs: str, column: str = TEST
+    section: str,
+    text: str,
+    expectation: Expectation,
+    runs: str,
+    column: str = TEST,
+    premise: Premise | None = None,
 ) -> Claim:
     """A claim about `first - second`, two runs."""
-
-    def difference(evidence: Evidence) -> Difference:
-        first, second = (evidence.read(f"runs/{name}") for name in runs.split(" - "))
-        return evidence.with_training_noise(accuracy_gap(first, second, column), column)
-
-    return Claim(section, text, expectation, f"{runs}, {column}", difference)
-
-
-def on_probes(section: str, text: str, first: tuple[str, str], second: tuple[str, str]) -> Claim:
-    def difference(evidence: Evidence) -> Difference:
-        probes = evidence.read("studies/probes")
-        gap = paired(*(probes[run]["correct"][what] for run, what in (first, second)))
-        return evidence.with_training_noise(gap, TRAIN)
-
-    measure = f"domain probe on {' '.join(first)} - on {' '.join(second)}"
-    return Claim(section, text, "positive", measure, difference)
-
-
-def _bound_reduction(evidence: Evidence) -> Difference:
-    runs = (evidence.read(f"runs/{name}") for name in ("diva_mine_control", "diva_mine"))
-    return paired(*(np.sum(list(run["sigmoid_bounds"].values()), 0) for run in runs))
-
-
-def _extra_correlation(evidence: Evidence) -> Difference:
-    studies = (evidence.read(f"studies/latents_{name}") for name in ("diva_conv", "diva"))
-    return paired(*(study["correlation_by_fold"] for study in studies))
+    first, second = runs.split(" - ")
+    kind = measures.class_accuracy if first in PRETRAINED else measures.few_shot_accuracy
+    # A claim that one run is better may well be about a second one that fails.
+    learners = [first] if expectation == "positive" else [first, second]
+    a, b = (published_accuracy(run, column) for run in (first, second))
+    published = None if a is None or b is None else round(a - b, 2)
+    measure = kind(first, second, column)
+    return Claim(
+        section, text, expectation, measure, premise or premises.learned(*learners), published
+    )
 
 
 CLAIMS = {
@@ -100,15 +80,24 @@ CLAIMS = {
         "5.2.4",
         "DIVA Conv's latents correlate more than DIVA's.",
         "positive",
-        "mean absolute correlation, diva_conv - diva",
-        _extra_correlation,
+        measures.EXTRA_CORRELATION,
+        premises.LATENTS_IN_USE,
+    ),
+    "unbounded_critics_collapse": Claim(
+        "5.2.5",
+        "MINE's critics collapse to a bound of zero unless their output is bounded.",
+        "no_gain",
+        measures.UNBOUNDED_BOUND,
+        premises.INFORMATION_TO_FIND,
+        published=0.0,
+        margin=COLLAPSED_NATS,
     ),
     "mine_lowers_the_bound": Claim(
         "5.2.5",
         "MINE refinement lowers the bounds on mutual information.",
         "positive",
-        "sum of the three sigmoid bounds, diva_mine_control - diva_mine",
-        _bound_reduction,
+        measures.BOUND_REDUCTION,
+        premises.INFORMATION_TO_FIND,
     ),
     "mine_does_not_raise_accuracy": on_accuracy(
         "5.2.5",
@@ -116,6 +105,7 @@ CLAIMS = {
         "no_gain",
         "diva_mine - diva_mine_control",
         TRAIN,
+        premises.BOUND_LOWERED,
     ),
     "vae_is_worse": on_accuracy(
         "5.3.3",
@@ -189,51 +179,81 @@ CLAIMS = {
         "Joining z_d to z_y hurts on test domains.",
         "positive",
         "oracle_diva_latents_pretraining - joined_domain",
+        premise=premises.Z_D_HOLDS_DOMAIN,
     ),
     "film_does_not_help": on_accuracy(
         "5.4.3",
         "FiLM driven by z_d does not help on test domains.",
         "no_gain",
         "film_domain - oracle_diva_latents_pretraining",
+        premise=premises.Z_D_HOLDS_DOMAIN,
     ),
     "dme_does_not_help": on_accuracy(
         "6.1.3", "DME has no advantage over Baseline LEO.", "no_gain", "dme_fc - baseline_leo"
     ),
-    "embedding_reveals_domain": on_probes(
+    "embedding_reveals_domain": Claim(
         "6.2.2",
         "The embedding reveals the domain, and the adapted code less so.",
-        ("baseline_leo", "embedding"),
-        ("baseline_leo", "code"),
+        "positive",
+        measures.probe_gap(("baseline_leo", "embedding"), ("baseline_leo", "code")),
+        premises.learned("baseline_leo"),
     ),
-    "reversal_hides_domain": on_probes(
+    "reversal_hides_domain": Claim(
         "6.2.2",
         "Gradient reversal makes the domain harder to read from the embedding.",
-        ("baseline_leo", "query_embedding"),
-        ("gr_leo", "query_embedding"),
+        "positive",
+        measures.probe_gap(("baseline_leo", "query_embedding"), ("gr_leo", "query_embedding")),
+        premises.DOMAIN_TO_HIDE,
     ),
     "reversal_does_not_help": on_accuracy(
         "6.2.2",
         "Gradient reversal does not help on test domains.",
         "no_gain",
         "gr_leo - baseline_leo",
+        premise=premises.DOMAIN_TO_HIDE,
     ),
     "alignment_changes_nothing": on_accuracy(
         "6.2.3",
         "Discriminator prediction alignment leaves accuracy as it was.",
         "no_difference",
         "aligned_leo - gr_leo",
+        premise=premises.EMBEDDING_MOVED,
+    ),
+    "pair_discriminator_stays_at_chance": Claim(
+        "6.2.4",
+        "A discriminator of whether two tasks share a domain does no better than chance.",
+        "no_gain",
+        measures.PAIR_ACCURACY,
+        premises.DOMAIN_TO_HIDE,
+        published=0.0,
     ),
     "pseudo_unseen_hurts": on_accuracy(
         "6.2.4",
         "Aligning pseudo-unseen domains hurts on test domains.",
         "positive",
         "pseudo_unseen_control - pseudo_unseen",
+        premise=premises.DOMAIN_TO_HIDE,
     ),
     "wbn_hurts": on_accuracy(
-        "6.3.2", "WBN hurts on test domains.", "positive", "baseline_leo - wbn_leo"
+        "6.3.2",
+        "WBN hurts on test domains.",
+        "positive",
+        "baseline_leo - wbn_leo",
+        premise=premises.DOMAINS_TOLD_APART,
     ),
     "twbn_hurts_less": on_accuracy(
-        "6.3.2", "TWBN does better than WBN on test domains.", "positive", "twbn_leo - wbn_leo"
+        "6.3.2",
+        "TWBN does better than WBN on test domains.",
+        "positive",
+        "twbn_leo - wbn_leo",
+        premise=premises.DOMAINS_TOLD_APART,
+    ),
+    "twbn_weights_early_layers": Claim(
+        "6.3.2",
+        "TWBN leans on weighted BN in its early layers, more than in its late ones.",
+        "positive",
+        measures.EARLY_LEAN,
+        premises.MIX_LEARNED,
     ),
 }
 
@@ -244,19 +264,36 @@ def check_claims(evidence: Evidence) -> dict[str, dict[str, Any]]:
         f"At the {baseline['profile']} profile's budget, on {baseline['data']['name']}, "
         "with this project's choices."
     )
-    findings = {}
-    for name, claim in CLAIMS.items():
-        difference = claim.difference(evidence)
-        findings[name] = {
-            "section": claim.section,
-            "claim": claim.text,
-            "measure": claim.measure,
-            "expectation": claim.expectation,
-            **({} if claim.expectation == "positive" else {"margin": MARGIN}),
-            "difference": difference.value,
-            "interval": difference.interval,
-            "includes_training_noise": difference.has_training_noise,
-            "verdict": verdict(claim.expectation, difference),
-            "scope": scope,
-        }
-    return findings
+    return {name: _finding(claim, evidence) | {"scope": scope} for name, claim in CLAIMS.items()}
+
+
+def _finding(claim: Claim, evidence: Evidence) -> dict[str, Any]:
+    stated = {
+        "section": claim.section,
+        "claim": claim.text,
+        "measure": claim.measure.text,
+        "expectation": claim.expectation,
+        **({} if claim.expectation == "positive" else {"margin": claim.margin}),
+        "published": claim.published,
+    }
+    try:
+        difference, found = claim.measure.of(evidence), claim.premise.of(evidence)
+    except NotRunError as error:
+        premise = {"text": f"params.yaml must have the run {error}", "holds": False}
+        unmeasured = {"difference": None, "interval": None, "includes_training_noise": False}
+        return stated | unmeasured | {"premise": premise, "verdict": "untested"}
+    holds = bool(found >= claim.premise.least)
+    judged = verdict(claim.expectation, difference, claim.published, claim.margin)
+    return stated | {
+        "difference": difference.value,
+        "interval": difference.interval,
+        "includes_training_noise": difference.has_training_noise,
+        "training_noise_from": claim.measure.noise if difference.has_training_noise else None,
+        "premise": {
+            "text": claim.premise.text,
+            "at_least": claim.premise.least,
+            "found": float(found),
+            "holds": holds,
+        },
+        "verdict": judged if holds else "untested",
+    }

@@ -15,7 +15,7 @@ from shiftshot.training.statistics import stratified_mean
 
 MARGIN = 0.02  # The thesis calls differences in accuracy of up to this much marginal.
 Expectation = Literal["positive", "no_gain", "no_difference"]
-Verdict = Literal["replicated", "contradicted", "inconclusive"]
+Verdict = Literal["replicated", "not_replicated", "contradicted", "inconclusive", "untested"]
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Difference:
 
 def repeats(result: Result) -> list[Result]:
     """A run's result under each of its seeds."""
-    return result.get("seeds", [result])
+    return [result | own for own in result.get("seeds", [{}])]
 
 
 def paired(first: ArrayLike, second: ArrayLike) -> Difference:
@@ -83,14 +83,27 @@ def _splits(result: Result) -> dict[str, str]:
     return {entry["domain"]: entry["split"] for entry in result["per_domain"]}
 
 
-def verdict(expectation: Expectation, difference: Difference) -> Verdict:
-    """Replicated if the whole interval agrees with the claim, contradicted if none of it does."""
+def verdict(
+    expectation: Expectation,
+    difference: Difference,
+    published: float | None = None,
+    margin: float = MARGIN,
+) -> Verdict:
+    """Replicated if the whole interval agrees with the claim, contradicted if none of it does.
+
+    In between, an interval that includes zero and excludes the `published` effect is a failure
+    to replicate, and any other is inconclusive.
+    """
     lowest, highest = {
         "positive": (0, np.inf),
-        "no_gain": (-np.inf, MARGIN),
-        "no_difference": (-MARGIN, MARGIN),
+        "no_gain": (-np.inf, margin),
+        "no_difference": (-margin, margin),
     }[expectation]
     low, high = difference.interval
     if lowest < low and high < highest:
         return "replicated"
-    return "contradicted" if high < lowest or low > highest else "inconclusive"
+    if high < lowest or low > highest:
+        return "contradicted"
+    if published is not None and low <= 0 <= high and not low <= published <= high:
+        return "not_replicated"
+    return "inconclusive"

@@ -53,7 +53,7 @@ tbody { border-bottom: 2px solid; }
 tbody tr:nth-child(even) { background: #f5f6f7; }
 td.short { white-space: nowrap; }
 td.replicated { color: #00684a; font-weight: 600; }
-td.contradicted { color: #b03a00; font-weight: 600; }
+td.contradicted, td.not-replicated { color: #b03a00; font-weight: 600; }
 figure { margin: 2rem 0; } img { max-width: 100%; max-height: 46rem; }
 figcaption { color: #555; font-size: .9rem; }
 """  # noqa: E501
@@ -127,7 +127,8 @@ def to_html(blocks: Sequence[Block]) -> str:
 
     def cell(value: str) -> str:
         length = "short" if len(value) < 24 else "long"
-        kind = value if value in ("replicated", "contradicted") else length
+        kind = value if value in ("replicated", "not replicated", "contradicted") else length
+        kind = kind.replace(" ", "-")
         return f'<td class="{kind}">{text(value)}</td>'
 
     def render(index: int, block: Block) -> str:

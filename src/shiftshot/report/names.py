@@ -3,6 +3,7 @@
 import re
 
 PHRASES = {
+    "train_classes": "training classes",
     "_train_domains": ", training domains",
     "_test_domains": ", test domains",
     "robust_unlike": "robust, without the resembling shifts",
@@ -20,6 +21,8 @@ PHRASES = {
     "protonet": "Prototypical Networks",
     "tasknorm": "with TaskNorm",
     "_short": ", short budget",
+    "_brief": ", brief budget",
+    "_unturned": ", without turned classes",
 }
 WORDS = {
     **{word: word.upper() for word in ("diva", "vae", "leo", "dme", "fc", "gr", "wbn", "twbn")},

@@ -1,14 +1,12 @@
 """The tables that both the report and `shiftshot show` print."""
 
-import csv
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 from shiftshot.report.document import Table, estimate_text
 from shiftshot.report.names import display
+from shiftshot.report.published import published_cells
 
-PUBLISHED = Path(__file__).with_name("published.csv")
 Read = Callable[[str], Any]
 Estimates = dict[str, dict[str, dict[str, float]]]  # By row, then column.
 
@@ -22,14 +20,6 @@ TABLES = {
     "table7": "Table 7: gradient reversal",
     "table8": "Table 8: weighted batch normalisation",
 }
-
-
-def published_cells() -> dict[tuple[str, str, str], float]:
-    with PUBLISHED.open() as file:
-        return {
-            (f"table{r['table']}", r["row"], r["column"]): float(r["accuracy"])
-            for r in csv.DictReader(file)
-        }
 
 
 def thesis_table(read: Read, name: str) -> Table:
@@ -48,15 +38,29 @@ def claims_table(read: Read) -> Table:
         [
             c["section"],
             c["claim"],
-            f"{c['difference']:+.3f}",
-            "{:+.3f} to {:+.3f}".format(*c["interval"]),
-            c["verdict"],
+            "" if c.get("published") is None else f"{c['published']:+.2f}",
+            "{:+.3f} to {:+.3f}".format(*c["interval"]) if c["interval"] else "",
+            c["verdict"].replace("_", " "),
         ]
         for c in claims
     ]
     return Table(
-        "The thesis's findings", ["Section", "Claim", "Difference", "Interval", "Verdict"], rows
+        "The thesis's findings", ["Section", "Claim", "Published", "Ours, 95%", "Verdict"], rows
     )
+
+
+def premises_table(read: Read) -> Table:
+    rows = [
+        [
+            c["claim"],
+            c["premise"]["text"],
+            *(_text(c["premise"].get(key)) for key in ("at_least", "found")),
+            c.get("training_noise_from") or "not measured",
+        ]
+        for c in read("claims").values()
+    ]
+    header = ["Claim", "Premise", "At least", "Found", "Training noise from"]
+    return Table("What each test assumes", header, rows)
 
 
 def candidates_table(read: Read) -> Table:

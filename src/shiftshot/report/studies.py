@@ -4,10 +4,8 @@ from collections.abc import Callable
 from statistics import fmean
 from typing import Any
 
-from shiftshot.report.tables import ReadRun, Result, cells
-
-# An unbounded critic that ends below this many nats on every pair has learned nothing.
-COLLAPSED_NATS = 0.05
+from shiftshot.report.claims import COLLAPSED_NATS
+from shiftshot.report.tables import ReadRun, Result, cells, mean_over_domains
 
 
 def _rows(*runs: str) -> Callable[[ReadRun], dict[str, Any]]:
@@ -16,9 +14,7 @@ def _rows(*runs: str) -> Callable[[ReadRun], dict[str, Any]]:
 
 def _by_split(result: Result, measure: str) -> dict[str, float]:
     return {
-        f"{measure}_{split}_domains": fmean(
-            d[measure] for d in result["per_domain"] if d["split"] == split
-        )
+        f"{measure}_{split}_domains": mean_over_domains(result, measure, split)
         for split in ("train", "test")
     }
 
@@ -50,6 +46,7 @@ def adversaries(read: ReadRun) -> dict[str, Any]:
 def alignment(read: ReadRun) -> dict[str, Any]:
     aligned = read("aligned_leo")
     errors = _by_split(aligned, "error_before") | _by_split(aligned, "error_after")
+    errors |= _by_split(aligned, "moved")
     return {
         "gr_leo": cells(read("gr_leo")),
         "aligned_leo": cells(aligned) | {"typical_error": aligned["typical_error"]} | errors,
@@ -99,5 +96,6 @@ STUDY_RUNS = (
     *("diva_mine", "diva_mine_control", "diva_conv_mine", "diva_conv_mine_control"),
     *("identity_classifier", "unfrozen_early", "unfrozen_late", "unfrozen_identity"),
     *("joined_domain", "film_domain"),
-    *("entropy_leo", "pair_leo", "pseudo_unseen", "pseudo_unseen_control"),
+    *("baseline_leo_brief", "baseline_leo_unturned", "diva_short", "twbn_leo_short"),
+    *("pair_leo_control", "entropy_leo", "pair_leo", "pseudo_unseen", "pseudo_unseen_control"),
 )

@@ -1,6 +1,7 @@
 """Tables 1-8 of the thesis: which run fills each cell."""
 
 from collections.abc import Callable
+from statistics import fmean
 from typing import Any
 
 Result = dict[str, Any]
@@ -37,6 +38,7 @@ ROWS: dict[str, tuple[str, ...]] = {
     "table8": ("baseline_leo", "wbn_leo", "twbn_leo"),
     "baselines": ("baseline_leo_short", "leo_tasknorm", "protonet", "maml", "anil", "baseline_pp"),
 }
+PRETRAINED = (*ROWS["table1"], *ROWS["table2"], *ROWS["table4"], "diva_mine")
 BEYOND = ("robust", "robust_unlike", "leo_shifted", "baseline_leo", "meta_oracle")
 # Rows that the thesis names differently from their run.
 RUNS = {"meta_trained_task_specific": "baseline_leo", "meta_oracle_task_specific": "meta_oracle"}
@@ -51,6 +53,10 @@ def cells(result: Result, *, by_domain: bool = False) -> dict[str, dict[str, flo
                 columns[entry["domain"]] = {key: entry[key] for key in ("accuracy", "ci95")}
         columns[average] = result[average]
     return columns
+
+
+def mean_over_domains(result: Result, measure: str, split: str) -> float:
+    return fmean(entry[measure] for entry in result["per_domain"] if entry["split"] == split)
 
 
 def build_table(name: str, read: ReadRun) -> dict[str, dict[str, dict[str, float]]]:

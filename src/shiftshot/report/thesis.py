@@ -3,11 +3,16 @@
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
+from typing import get_args
 
-from shiftshot.report.comparison import MARGIN
+import numpy as np
+
+from shiftshot.report import gap
+from shiftshot.report.comparison import MARGIN, Verdict
 from shiftshot.report.document import Block, Heading, Picture, Table, Text
 from shiftshot.report.names import display
 from shiftshot.report.own_runs import own_table
+from shiftshot.report.published import published_cells
 from shiftshot.report.sections import (
     TABLES,
     Read,
@@ -16,7 +21,7 @@ from shiftshot.report.sections import (
     candidates_table,
     claims_table,
     grid,
-    published_cells,
+    premises_table,
     thesis_table,
 )
 from shiftshot.report.tables import COLUMNS
@@ -30,7 +35,8 @@ STUDIES = {
     "unfrozen": "Meta-training from a pre-trained Classifier, at the short budget (5.3.3)",
     "domain_information": "Giving LEO Oracle DIVA's domain latent (5.4.3)",
     "adversaries": (
-        "Domain adversaries (6.2.2, 6.2.4); pair LEO has the short budget, and its chance is 0.5"
+        "Domain adversaries (6.2.2, 6.2.4); entropy and pair LEO have the short budget, "
+        "and the pairs' chance is 0.5"
     ),
     "alignment": "Discriminator prediction alignment (6.2.3)",
     "pseudo_unseen": "Pseudo-unseen domains, at the short budget (6.2.4)",
@@ -79,7 +85,8 @@ def thesis_report(
             f"on the {baseline['device']}, with seed {baseline['seed']}. Few-shot cells are "
             f"{protocol['way']}-way, {protocol['shot']}-shot accuracy on test classes, over "
             f"{protocol['episodes']} fixed episodes of {protocol['queries']} queries a class in "
-            "each domain. Intervals are 95%, and leave out training noise except in the claims."
+            "each domain. Intervals are 95%. They cover training noise only in the claims, and "
+            "for a run with several seeds."
         ),
         *_own(read, own_runs),
         Heading("The thesis's tables"),
@@ -90,11 +97,14 @@ def thesis_report(
         *_tables(read),
         Heading("Its claims"),
         *_claims(read),
+        Heading("The gap that remains"),
+        *_gap(read, picture),
         Heading("Beyond the thesis"),
         *_beyond(read, picture),
         Heading("Other studies"),
         Text(f"The short budget is {read('runs/baseline_leo_short')['training_images']:,} images."),
         baselines_table(read),
+        *(Text(sentence) for sentence in gap.leo_against_controls(read)),
         *(
             grid(title, rows)
             for name, title in STUDIES.items()
@@ -123,6 +133,8 @@ def _tables(read: Read) -> Iterator[Block]:
         ours = read(name)
         gaps = (fmean(ours[r][c] - published[name, r, c] for r in ours) for c in COLUMNS)
         distances.append([title.partition(":")[0], *(f"{gap:+.3f}" for gap in gaps)])
+    cells = [read(table)[r].get(c, np.nan) - value for (table, r, c), value in published.items()]
+    yield Text(f"Over all {len(cells)} cells, ours less the published is {np.nanmean(cells):+.3f}.")
     yield Table(
         "Distance from the thesis: ours minus published, averaged over rows",
         ["", *map(display, COLUMNS)],
@@ -133,19 +145,30 @@ def _tables(read: Read) -> Iterator[Block]:
 def _claims(read: Read) -> Iterator[Block]:
     claims = read("claims").values()
     verdicts = [claim["verdict"] for claim in claims]
-    counts = ", ".join(
-        f"{verdicts.count(v)} {v}" for v in ("replicated", "contradicted", "inconclusive")
-    )
+    counts = ", ".join(f"{verdicts.count(v)} {v.replace('_', ' ')}" for v in get_args(Verdict))
     yield Text(f"{counts}. {next(iter(claims))['scope']}")
     yield Text(
-        "Each claim is a paired difference. A claim of an effect needs it above zero; a claim of "
-        f"no gain needs it below {MARGIN}, and one of no difference within {MARGIN} of zero. The "
-        "claim is replicated if its whole 95% interval meets that, contradicted if none of it "
-        "does, and otherwise inconclusive. Intervals of accuracy include training noise, from "
-        f"{len(read('studies/seeds'))} seeds of Baseline LEO, by Student's t. Those of correlation "
-        "and mutual information do not. There is no correction for the number of claims."
+        "Each claim is about one quantity, most often a paired difference. A claim of an effect "
+        f"needs it above zero; a claim of no gain needs it below {MARGIN}, and one of no "
+        f"difference within {MARGIN} of zero. The claim is replicated if its whole 95% interval "
+        "meets that, and contradicted if none of it does. Otherwise it is not replicated if the "
+        "interval includes zero and excludes the published effect, and else inconclusive. It is "
+        "untested if its premise fails. Intervals include training noise, measured by repeating "
+        "runs for each kind of quantity. There is no correction for the number of claims."
     )
     yield claims_table(read)
+    yield premises_table(read)
+
+
+def _gap(read: Read, picture: Callable[[str], Path]) -> Iterator[Block]:
+    yield Picture(picture("budgets"), "Baseline LEO at each budget, with 95% intervals.")
+    yield grid("Baseline LEO by budget, and without turned classes", read("studies/budgets"))
+    yield Text(
+        "A model that scores well on its training classes, and less on test classes, lacks "
+        "variety in its classes. One that scores poorly on both lacks training."
+    )
+    yield grid("Few-shot accuracy on training classes and on test classes", gap.by_classes(read))
+    yield gap.distant_rows(read)
 
 
 def _beyond(read: Read, picture: Callable[[str], Path]) -> Iterator[Block]:

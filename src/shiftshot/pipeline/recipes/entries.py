@@ -27,7 +27,21 @@ def check_run_name(group: str, name: str) -> None:
 
 
 Domains = Literal["train", "first", "all"]  # `all` makes an oracle.
+# A share of the profile's images, or the name of one of its `shares`.
+Budget = Annotated[float, Field(gt=0, le=1000)] | Literal["short", "brief"]
 SeedCount = Annotated[int, Field(ge=1, le=100)]
+
+
+class Shares(Config):
+    """The budgets of studies that have no table in the thesis."""
+
+    short: PositiveFloat = 0.5
+    brief: PositiveFloat = 0.15
+
+    def of(self, budget: Budget, images: int) -> int:
+        return max(
+            1, round(images * (getattr(self, budget) if isinstance(budget, str) else budget))
+        )
 
 
 class Repeatable(Config):
@@ -44,7 +58,7 @@ class Run(Repeatable):
     bn: NormName = "task_specific"
     frozen: bool | None = None  # By default a pre-trained embedding is, if the method allows.
     domains: Domains = "train"
-    budget: PositiveFloat = 1.0  # A share of the profile's images.
+    budget: Budget = 1.0
     turned: bool | None = None  # By default, as the profile says.
 
     def is_frozen(self) -> bool:
@@ -55,7 +69,7 @@ class Run(Repeatable):
 
 class PretrainingRun(Repeatable):
     domains: Domains = "train"
-    budget: PositiveFloat = 1.0
+    budget: Budget = 1.0
 
 
 class RefinementRun(Repeatable):

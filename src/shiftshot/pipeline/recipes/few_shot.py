@@ -18,6 +18,7 @@ from shiftshot.pipeline.recipes.entries import (
     RobustBudget,
     RobustRun,
     Run,
+    Shares,
 )
 from shiftshot.pipeline.recipes.scoring import Result, ScoringPlan, score_seeds, scoring_settings
 from shiftshot.pipeline.recipes.training import Record, TrainingPlan
@@ -78,7 +79,7 @@ def plan_run(
     if run.is_frozen():
         images = params.profile("head.total_images", int, images)
     budget = {
-        "total_images": total_images or max(1, round(run.budget * images)),
+        "total_images": total_images or params.profile("shares", Shares, {}).of(run.budget, images),
         "turned": whole.turned if run.turned is None else run.turned,
     }
     trunk = trunk or params.profile("trunk", Trunk)

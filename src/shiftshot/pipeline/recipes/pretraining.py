@@ -11,7 +11,7 @@ from shiftshot.data.batches import Batch
 from shiftshot.nn.embedder import Trunk
 from shiftshot.pipeline.params import ParamReader
 from shiftshot.pipeline.recipes import training
-from shiftshot.pipeline.recipes.entries import PretrainingRun
+from shiftshot.pipeline.recipes.entries import PretrainingRun, Shares
 from shiftshot.pipeline.recipes.scoring import Result, ScoringPlan, score_seeds, scoring_settings
 from shiftshot.pipeline.recipes.training import Record, TrainingPlan
 from shiftshot.pipeline.stage import Stage
@@ -41,7 +41,7 @@ def plan_pretraining(
     key, trunk = f"pretraining.{kind.__name__.lower()}", params.profile("trunk", Trunk)
     settings = parse(kind.Settings, params.param(key, dict) | run.settings, key)
     whole = params.profile("pretrain", BatchBudget)
-    images = max(1, round(run.budget * (total_images or whole.total_images)))
+    images = params.profile("shares", Shares, {}).of(run.budget, total_images or whole.total_images)
     return PretrainingPlan(
         **training.common_settings(params, run.seeds),
         imports=training.trunk_imports(trunk),
