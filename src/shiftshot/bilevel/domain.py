@@ -1,7 +1,6 @@
 """A data set as the second pipeline sees it: classes, their split, and images read on demand."""
 
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -24,15 +23,11 @@ class Domain:
     size: int
     # For a split, sets of classes that an episode stays within: alphabets, or nodes of a hierarchy.
     groups: dict[str, list[list[int]]] = field(default_factory=dict)
+    hierarchical: bool = False  # Then an episode takes its whole group, up to the most ways.
 
     def read(self, keys: Sequence[Key]) -> Tensor:
-        """uint8 [images, 3, size, size]."""
-        if (threads := torch.get_num_threads()) > 1:
-            with ThreadPoolExecutor(threads) as pool:
-                images = list(pool.map(self._read, keys))
-        else:
-            images = list(map(self._read, keys))
-        return torch.from_numpy(np.stack(images)).permute(0, 3, 1, 2)
+        """uint8 [images, 3, size, size]. Several threads may read at once."""
+        return torch.from_numpy(np.stack([self._read(key) for key in keys])).permute(0, 3, 1, 2)
 
     def _read(self, key: Key) -> np.ndarray:
         pixels = np.atleast_3d(self.pixels(key))

@@ -42,7 +42,8 @@ def fixed_episodes(domain: Domain, split: str, count: int) -> list[Episode]:
 
 def _episode(domain: Domain, groups: list[list[int]], rng: Generator) -> Episode:
     group = groups[rng.integers(len(groups))]
-    ways = rng.integers(FEWEST_WAYS, min(MOST_WAYS, len(group)) + 1)
+    most = min(MOST_WAYS, len(group))
+    ways = most if domain.hierarchical else rng.integers(FEWEST_WAYS, most + 1)
     classes = rng.choice(group, ways, replace=False).tolist()
     sizes = np.array([domain.count(label) for label in classes])
     if sizes.min() < 2:

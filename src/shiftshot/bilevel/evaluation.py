@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from shiftshot.bilevel.batches import read_ahead
 from shiftshot.bilevel.domain import Domain, Key
 from shiftshot.bilevel.episodes import fixed_episodes
 from shiftshot.bilevel.models import MultiDomain, domain_loss
@@ -26,7 +27,7 @@ class Embedded:
 def embed(model: MultiDomain, domain: Domain, split: str, count: int) -> Embedded:
     episodes, device = fixed_episodes(domain, split, count), model.test_basis().device
     keys = sorted({key for episode in episodes for part in episode for way in part for key in way})
-    batches = (domain.read(keys[first : first + 128]) for first in range(0, len(keys), 128))
+    batches = read_ahead(domain.read, (keys[i : i + 128] for i in range(0, len(keys), 128)))
     features = torch.cat([model.backbone(batch.to(device) / 255) for batch in batches])
     rows = {key: row for row, key in enumerate(keys)}
 

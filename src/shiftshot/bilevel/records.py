@@ -59,9 +59,11 @@ def from_records(name: str, folder: Path, size: int) -> Domain:
         except (DecodeError, IndexError, OSError) as error:
             raise InputError(f"{files[label]}: record {index} holds no readable image") from error
 
-    return Domain(
-        name, "Meta-Dataset records", splits, lambda c: len(offsets(c)) - 1, pixels, size, groups
-    )
+    def count(label: int) -> int:
+        return len(offsets(label)) - 1
+
+    hierarchical = "split_subgraphs" in spec
+    return Domain(name, "Meta-Dataset records", splits, count, pixels, size, groups, hierarchical)
 
 
 def _splits_and_groups(

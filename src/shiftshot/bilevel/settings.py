@@ -20,6 +20,15 @@ class Schedule(Config):
         return self.model_copy(update={"rate": rate})
 
 
+class Collection(Config):
+    """Which domains are read, from where, and at what size."""
+
+    folder: str
+    size: int
+    seen: tuple[str, ...]
+    unseen: tuple[str, ...] = ()
+
+
 class Profile(Config):
     folder: str  # Under the data folder; or `generated`.
     size: int = Field(ge=16)
@@ -37,6 +46,11 @@ class Profile(Config):
         if both := set(self.seen) & set(self.unseen):
             raise ValueError(f"{', '.join(sorted(both))} cannot be both seen and unseen")
         return self
+
+    def collection(self) -> Collection:
+        return Collection(
+            folder=self.folder, size=self.size, seen=tuple(self.seen), unseen=self.unseen
+        )
 
 
 class Subspace(Config):
@@ -59,3 +73,4 @@ class Shared(Config):
     subspace: Subspace
     adaptation: Adaptation
     variants: dict[str, Variant]
+    seeds: int = Field(default=1, ge=1, le=100)  # Of MDL and 2L-Meta, from `seed` on.

@@ -2,15 +2,17 @@
 
 import zipfile
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from PIL.Image import Image
+from torch.utils.data import ConcatDataset
 
 from shiftshot.bilevel.domain import Domain, split_classes
 from shiftshot.bilevel.records import SPEC, from_records
-from shiftshot.bilevel.settings import Profile
+from shiftshot.bilevel.settings import Collection, Profile
 from shiftshot.common.errors import InputError
 from shiftshot.common.seeds import derive_seed
 from shiftshot.data import glyphs, sources
@@ -19,42 +21,51 @@ from shiftshot.data.listing import list_classes
 from shiftshot.data.omniglot import load_omniglot
 
 GENERATED = "generated"
-# torchvision's class, its arguments, and where it keeps its labels.
-DOWNLOADS: dict[str, tuple[str, dict[str, object], str]] = {
-    "aircraft": ("FGVCAircraft", {"split": "trainval"}, "_labels"),
-    "dtd": ("DTD", {}, "_labels"),
-    "vgg_flower": ("Flowers102", {"split": "test"}, "_labels"),
-    "vgg_flowers": ("Flowers102", {"split": "test"}, "_labels"),
-    "traffic_sign": ("GTSRB", {}, "_samples"),
-    "gtsrb": ("GTSRB", {}, "_samples"),
-    "mnist": ("MNIST", {"train": False}, "targets"),
-    "cifar10": ("CIFAR10", {"train": False}, "targets"),
-    "cifar100": ("CIFAR100", {"train": False}, "targets"),
+THREE_SPLITS = [{"split": split} for split in ("train", "val", "test")]
+TEST_IMAGES = [{"train": False}]
+# torchvision's class, the arguments of each part that is read, and where it keeps its labels.
+DOWNLOADS: dict[str, tuple[str, Sequence[Mapping[str, object]], str]] = {
+    "aircraft": ("FGVCAircraft", THREE_SPLITS, "_labels"),
+    "dtd": ("DTD", THREE_SPLITS, "_labels"),
+    "vgg_flower": ("Flowers102", THREE_SPLITS, "_labels"),
+    "vgg_flowers": ("Flowers102", THREE_SPLITS, "_labels"),
+    "traffic_sign": ("GTSRB", [{"split": "train"}], "_samples"),
+    "gtsrb": ("GTSRB", [{"split": "train"}], "_samples"),
+    "mnist": ("MNIST", TEST_IMAGES, "targets"),
+    "cifar10": ("CIFAR10", TEST_IMAGES, "targets"),
+    "cifar100": ("CIFAR100", TEST_IMAGES, "targets"),
 }
 
 
-def open_domains(profile: Profile) -> dict[str, Domain]:
-    """The seen domains, then the unseen. All that are missing are named at once."""
-    names = [*profile.seen, *profile.unseen]
-    available = {*names} if profile.folder == GENERATED else {"omniglot", *DOWNLOADS}
-    if missing := [name for name in names if name not in available and not _find(profile, name)]:
-        raise InputError(f"missing domains: {', '.join(missing)}. {_advice(profile, missing[0])}")
-    return {name: _open(profile, name) for name in names}
+def open_domains(profile: Profile | Collection) -> dict[str, Domain]:
+    """The seen domains, then the unseen, by name."""
+    collection = profile.collection() if isinstance(profile, Profile) else profile
+    return {name: _open(collection, name, path) for name, path in locate(collection).items()}
 
 
-def _find(profile: Profile, name: str) -> Path | None:
-    return sources.find(f"{profile.folder}/{name}.npz", f"{profile.folder}/{name}")
+def locate(collection: Collection) -> dict[str, Path | None]:
+    """Each domain's file or folder; None for one that is downloaded or generated.
+
+    All that are missing are named at once.
+    """
+    names, folder = [*collection.seen, *collection.unseen], collection.folder
+    if folder == GENERATED:
+        return dict.fromkeys(names)
+    paths = {name: sources.find(f"{folder}/{name}.npz", f"{folder}/{name}") for name in names}
+    if missing := [n for n, path in paths.items() if not path and n not in ("omniglot", *DOWNLOADS)]:
+        raise InputError(f"missing domains: {', '.join(missing)}. {_advice(folder, missing[0])}")
+    return paths
 
 
-def _advice(profile: Profile, name: str) -> str:
+def _advice(folder: str, name: str) -> str:
     return (
-        f"In {sources.data_root() / profile.folder}, supply {name}.npz (with `images` and "
+        f"In {sources.data_root() / folder}, supply {name}.npz (with `images` and "
         f"`labels`), or a folder {name}/ of class folders or of Meta-Dataset records."
     )
 
 
-def _open(profile: Profile, name: str) -> Domain:
-    seen, size = name in profile.seen, profile.size
+def _open(collection: Collection, name: str, path: Path | None) -> Domain:
+    folder, seen, size = collection.folder, name in collection.seen, collection.size
 
     def indexed(origin: str, labels: np.ndarray, read: Callable[[int], np.ndarray]) -> Domain:
         members = [np.flatnonzero(labels == label) for label in np.unique(labels)]
@@ -68,10 +79,9 @@ def _open(profile: Profile, name: str) -> Domain:
             size,
         )
 
-    if profile.folder == GENERATED:
+    if folder == GENERATED:
         images, labels = _generate(name, size)
         return indexed("synthetic", labels, images.__getitem__)
-    path = _find(profile, name)
     if path and (path / SPEC).exists():
         return from_records(name, path, size)
     if path and path.is_dir():
@@ -85,7 +95,7 @@ def _open(profile: Profile, name: str) -> Domain:
         )
     if path:
         images, labels = _read_npz(path)
-        return indexed(f"{profile.folder}/{path.name}", labels, images.__getitem__)
+        return indexed(f"{folder}/{path.name}", labels, images.__getitem__)
     if name == "omniglot":
         clean = load_omniglot(size)
         labels = np.repeat(np.arange(len(clean.counts)), clean.counts)
@@ -94,7 +104,9 @@ def _open(profile: Profile, name: str) -> Domain:
             clean.classes,
             seen,
         )
-    return indexed("torchvision's download", *_download(name, _advice(profile, name)))
+    parts = DOWNLOADS[name][1]
+    share = "whole" if len(parts) > 1 else f"{parts[0].get('split', 'test')} split"
+    return indexed(f"torchvision's download, {share}", *_download(name, _advice(folder, name)))
 
 
 def _read_npz(path: Path) -> tuple[np.ndarray, np.ndarray]:
@@ -128,14 +140,14 @@ def _in_alphabets(domain: Domain, classes: dict[str, str], seen: bool) -> Domain
 def _download(name: str, advice: str) -> tuple[np.ndarray, Callable[[int], np.ndarray]]:
     from torchvision import datasets
 
-    kind, arguments, attribute = DOWNLOADS[name]
+    kind, parts, attribute = DOWNLOADS[name]
+    root = sources.cache_root() / "torchvision"
     with sources.downloading(name, advice):
-        dataset = getattr(datasets, kind)(
-            sources.cache_root() / "torchvision", download=True, **arguments
-        )
-    listed = getattr(dataset, attribute)
+        opened = [getattr(datasets, kind)(root, download=True, **part) for part in parts]
+    listed = (entry for part in opened for entry in getattr(part, attribute))
     labels = np.array([int(entry[1] if isinstance(entry, tuple) else entry) for entry in listed])
-    return labels, lambda i: np.asarray(dataset[int(i)][0].convert("RGB"))
+    whole: ConcatDataset[tuple[Image, int]] = ConcatDataset(opened)
+    return labels, lambda i: np.asarray(whole[int(i)][0].convert("RGB"))
 
 
 def _generate(
