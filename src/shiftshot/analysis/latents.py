@@ -1,6 +1,6 @@
 """How well DIVA's three latents keep apart: correlations, probes and maps (Figures 13, 15, 20)."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
 
@@ -13,6 +13,7 @@ from shiftshot.analysis.probes import probe
 from shiftshot.data.benchmark import Benchmark
 from shiftshot.data.episodes import ImageStore
 from shiftshot.pretraining.diva import Diva
+from shiftshot.pretraining.variational import Gaussian
 from shiftshot.report.style import new_figure
 
 FOLDS = 10
@@ -24,13 +25,15 @@ class Encoded:
     classes: np.ndarray
     domains: np.ndarray
     drawings: np.ndarray  # Each image's position within its class.
+    nats: dict[str, np.ndarray] = field(default_factory=dict)  # Each posterior's KL to its prior.
 
 
 @torch.no_grad()
 def encode(diva: Diva, benchmark: Benchmark, classes: int, drawings: int) -> Encoded:
     """Encode a seeded choice of training classes, in the domains that `diva` was trained on."""
     domains = benchmark.domains("train", "test")
-    domains = domains if diva.spec.domains == len(domains) else benchmark.domains("train")
+    if diva.spec.domains != len(domains):
+        domains = benchmark.domains("train")[: diva.spec.domains]
     chosen = np.random.default_rng(0).permutation(benchmark.classes("train"))[:classes]
     cells = [
         (d, c, i)
@@ -41,8 +44,17 @@ def encode(diva: Diva, benchmark: Benchmark, classes: int, drawings: int) -> Enc
     domain, label, drawing = np.transpose(cells)
     rows, store = torch.from_numpy(benchmark.starts[domain, label] + drawing), ImageStore(benchmark)
     parts = [diva.encode(store[chunk]) for chunk in rows.split(256)]
-    latents = {z: torch.cat([part[z].mean for part in parts]).numpy() for z in diva.widths}
-    return Encoded(latents, label, domain, drawing)
+    posteriors = {
+        z: Gaussian(*map(torch.cat, zip(*(part[z] for part in parts), strict=True)))
+        for z in diva.widths
+    }
+    nats = diva.divergences(
+        posteriors,
+        torch.from_numpy(np.searchsorted(domains, domain)),
+        torch.from_numpy(np.searchsorted(benchmark.classes("train"), label)),
+    )
+    means = {z: posterior.mean.numpy() for z, posterior in posteriors.items()}
+    return Encoded(means, label, domain, drawing, {z: kl.numpy() for z, kl in nats.items()})
 
 
 def correlation(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -52,6 +64,12 @@ def correlation(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 
 def disentanglement(encoded: Encoded) -> dict[str, Any]:
+    """Correlations between the latents, what a linear probe reads from each, and its nats.
+
+    A latent's nats are its mean KL to its prior: what it says about an image beyond the image's
+    label. A latent with none is unused, and a probe's failure to read it then means nothing.
+    """
+
     def between(rows: np.ndarray | slice) -> dict[str, float]:
         return {
             a + b: float(
@@ -73,6 +91,7 @@ def disentanglement(encoded: Encoded) -> dict[str, Any]:
             f"z_{z}": {name: float(probe(values, y, train).mean()) for name, y in targets.items()}
             for z, values in encoded.latents.items()
         },
+        "nats": {f"z_{z}": float(kl.mean()) for z, kl in encoded.nats.items()},
         "probe_chance": {name: 1 / len(np.unique(y)) for name, y in targets.items()},
     }
 

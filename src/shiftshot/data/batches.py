@@ -1,7 +1,7 @@
 """Corrupted-Omniglot PT (thesis section 5.2.2): single images of the training classes."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -10,7 +10,7 @@ from torch import Generator, Tensor
 from shiftshot.common.errors import InputError
 from shiftshot.common.seeds import derive_seed
 from shiftshot.data.benchmark import Benchmark
-from shiftshot.data.episodes import ImageStore
+from shiftshot.data.episodes import TURNS, ImageStore, turned
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,20 @@ class Batch:
     classes: Tensor  # [images], positions among the training classes
     domains: Tensor  # [images], positions among the chosen domains
     rows: Tensor  # [images], in the benchmark
+    # Image i shows orientation i % orientations, and a class in each orientation is a class apart.
+    orientations: int = 1
+
+    def turned(self) -> "Batch":
+        """The same images, dealt to the eight turns and mirrorings, of which 0 is upright."""
+        dealt = replace(self, orientations=TURNS)
+        return replace(dealt, images=turned(self.images, dealt._turns()))
+
+    def labels(self, classes: int) -> Tensor:
+        """Each image's class among `classes` x `orientations`; the upright ones come first."""
+        return self._turns() * classes + self.classes
+
+    def _turns(self) -> Tensor:
+        return torch.arange(len(self.classes), device=self.classes.device) % self.orientations
 
 
 class LabelledImages:

@@ -1,13 +1,14 @@
 """The Classifier (thesis section 5.2.3): a linear layer on the shared trunk."""
 
 from pydantic import Field
-from torch import Generator, Tensor, nn
+from torch import Generator, Tensor
 
 from shiftshot.data.batches import Batch
 from shiftshot.nn.embedder import Embedder
 from shiftshot.nn.layers import accuracy, cross_entropy
 from shiftshot.nn.norms import NaiveNorm
 from shiftshot.pretraining.base import PretrainingModel, PretrainingSpec
+from shiftshot.pretraining.heads import ClassHead, damping
 
 
 class Classifier(PretrainingModel):
@@ -19,18 +20,22 @@ class Classifier(PretrainingModel):
 
     def __init__(self, spec: PretrainingSpec) -> None:
         super().__init__(spec)
-        self.embedder = Embedder(spec.channels, spec.trunk, NaiveNorm)
-        self.head = nn.Linear(self.embedder.width, spec.classes)
+        self.embedder = Embedder(spec.channels, spec.trunk, NaiveNorm, size=spec.size)
+        self.head = ClassHead(self.embedder.width, spec.classes, spec.orientations)
+        self.damping = damping(spec.trunk, self.embedder.width)
 
     def class_embedder(self) -> Embedder:
         return self.embedder
 
     def classify(self, images: Tensor) -> Tensor:
-        return self.head(self.embedder.embed_batch(images))
+        return self.head(self._features(images))
 
     def losses(self, batch: Batch, generator: Generator, progress: float) -> dict[str, Tensor]:
-        logits = self.classify(batch.images)
+        logits = self.head(self._features(batch.images), batch.orientations)
         return {
             "loss": cross_entropy(logits, batch.classes),
             "accuracy": accuracy(logits, batch.classes),
         }
+
+    def _features(self, images: Tensor) -> Tensor:
+        return self.damping * self.embedder.embed_batch(images)

@@ -5,21 +5,17 @@ from collections.abc import Collection
 from typing import Any
 
 import torch
-from pydantic import Field, NonNegativeFloat, PositiveInt
+from pydantic import Field
 from torch import Generator, Tensor, nn
 from torch.nn import functional as F
 
 from shiftshot.data.batches import Batch
 from shiftshot.nn.embedder import Embedder
 from shiftshot.nn.layers import accuracy, entropy, gaussian_kl
-from shiftshot.pretraining.base import PretrainingModel, PretrainingSpec
-from shiftshot.pretraining.variational import (
-    ConvEncoder,
-    Decoder,
-    Encoder,
-    Gaussian,
-    reconstruction_loss,
-)
+from shiftshot.pretraining.base import PretrainingModel, PretrainingSpec, Weight, Width
+from shiftshot.pretraining.decoding import DecoderSettings
+from shiftshot.pretraining.heads import ClassHead, by_orientation
+from shiftshot.pretraining.variational import ConvEncoder, Encoder, Gaussian
 
 LATENTS = ("d", "x", "y")  # Domain, residual and class.
 
@@ -51,17 +47,17 @@ def unlabelled_kl(posterior: Gaussian, priors: Gaussian, class_logits: Tensor) -
 
 
 class Diva(PretrainingModel):
-    class Settings(PretrainingModel.Settings):
-        latent_d: PositiveInt = 32
-        latent_x: PositiveInt = 32
-        latent_y: PositiveInt = 64
+    class Settings(DecoderSettings):
+        latent_d: Width = 32
+        latent_x: Width = 32
+        latent_y: Width = 64
         convolutional: bool = False
-        decoder_width: PositiveInt = 32
-        alpha_d: NonNegativeFloat = 50.0
-        alpha_y: NonNegativeFloat = 100.0
-        beta_d: NonNegativeFloat = 0.25
-        beta_x: NonNegativeFloat = 0.25
-        beta_y: NonNegativeFloat = 0.25
+        alpha_d: Weight = 50.0
+        alpha_y: Weight = 100.0
+        beta_d: Weight = 0.25
+        beta_x: Weight = 0.25
+        beta_y: Weight = 0.25
+        free_nats_x: Weight = 0.0  # The KL that z_x may have, on average, before beta_x applies.
         beta_warmup: float = Field(default=1.0, gt=0, le=1)
         unlabelled_share: float = Field(default=0.0, ge=0, lt=1)
 
@@ -72,17 +68,27 @@ class Diva(PretrainingModel):
         encoders: dict[str, Any] = {z: self._encoder(z) for z in LATENTS}
         self.encoders = nn.ModuleDict(encoders)
         self.widths: dict[str, int] = {z: encoder.width for z, encoder in encoders.items()}
-        self.decoder = Decoder(
-            sum(self.widths.values()), self.settings.decoder_width, spec.channels, spec.size
-        )
+        self.decoder = self.settings.build_decoder(sum(self.widths.values()), spec)
         self.domain_prior = ConditionalPrior(spec.domains, self.widths["d"])
-        self.class_prior = ConditionalPrior(spec.classes, self.widths["y"])
+        self.class_prior = ConditionalPrior(spec.orientations * spec.classes, self.widths["y"])
         self.domain_head = nn.Sequential(nn.ReLU(), nn.Linear(self.widths["d"], spec.domains))
-        self.class_head = nn.Sequential(nn.ReLU(), nn.Linear(self.widths["y"], spec.classes))
+        self.class_head = nn.Sequential(
+            nn.ReLU(), ClassHead(self.widths["y"], spec.classes, spec.orientations)
+        )
 
     def encode(self, images: Tensor) -> dict[str, Gaussian]:
         """Equation 53."""
         return {z: self.encoders[z](images) for z in LATENTS}
+
+    def divergences(
+        self, posteriors: dict[str, Gaussian], domains: Tensor, classes: Tensor
+    ) -> dict[str, Tensor]:
+        """Equations 58 to 60: the nats in each latent, beyond what its label says: [images]."""
+        return {
+            "d": gaussian_kl(*posteriors["d"], *self.domain_prior(domains)).sum(1),
+            "x": gaussian_kl(*posteriors["x"]).sum(1),
+            "y": gaussian_kl(*posteriors["y"], *self.class_prior(classes)).sum(1),
+        }
 
     def class_embedder(self) -> Embedder:
         return self.embedder_of("y")
@@ -109,34 +115,48 @@ class Diva(PretrainingModel):
         """Minus equations 54-60, from one sample of each latent."""
         settings, q = self.settings, self.encode(batch.images)
         z = {name: posterior.sample(generator) for name, posterior in q.items()}
-        error = reconstruction_loss(self.decoder(torch.cat(list(z.values()), 1)), batch.images)
-        class_logits, domain_logits = self.class_head(z["y"]), self.domain_head(z["d"])
+        pixels = self.decoder(torch.cat(list(z.values()), 1))
+        error = settings.reconstruction_loss(pixels, batch.images)
+        rectify, head = self.class_head
+        class_logits = head(rectify(z["y"]), batch.orientations)
+        domain_logits = self.domain_head(z["d"])
         class_loss = F.cross_entropy(class_logits, batch.classes, reduction="none")
         domain_loss = F.cross_entropy(domain_logits, batch.domains, reduction="none")
-        kl_d = gaussian_kl(*q["d"], *self.domain_prior(batch.domains)).sum(1)
-        kl_x = gaussian_kl(*q["x"]).sum(1)
-        kl_y = gaussian_kl(*q["y"], *self.class_prior(batch.classes)).sum(1)
+        kl = self.divergences(q, batch.domains, batch.labels(self.spec.classes))
 
         if settings.unlabelled_share:
             # Golden-ratio steps spread evenly, and always hide the labels of the same images.
             hidden = batch.rows * 618_033 % 1_000_000 < settings.unlabelled_share * 1_000_000
-            every_prior = self.class_prior(slice(None))
-            kl_y = torch.where(hidden, unlabelled_kl(q["y"], every_prior, class_logits), kl_y)
+            unlabelled = self._unlabelled_kl(q["y"], class_logits, batch.orientations)
+            kl["y"] = torch.where(hidden, unlabelled, kl["y"])
             class_loss = class_loss * ~hidden
 
-        kl = settings.beta_d * kl_d + settings.beta_x * kl_x + settings.beta_y * kl_y
+        charged_x = (kl["x"].mean() - settings.free_nats_x).relu()
+        penalty = (
+            settings.beta_d * kl["d"] + settings.beta_x * charged_x + settings.beta_y * kl["y"]
+        )
         auxiliary = settings.alpha_d * domain_loss + settings.alpha_y * class_loss
         scalars = {
-            "loss": error + min(1.0, progress / settings.beta_warmup) * kl + auxiliary,
+            "loss": error + min(1.0, progress / settings.beta_warmup) * penalty + auxiliary,
             "reconstruction": error,
-            "kl": kl,
+            "kl": penalty,
+            **{f"nats_{name}": nats for name, nats in kl.items()},
             "accuracy": accuracy(class_logits, batch.classes),
             "domain_accuracy": accuracy(domain_logits, batch.domains),
         }
         return {name: values.mean() for name, values in scalars.items()}, z
 
+    def _unlabelled_kl(self, posterior: Gaussian, logits: Tensor, orientations: int) -> Tensor:
+        def among_own_classes(turn: int, images: slice) -> Tensor:
+            first = turn * self.spec.classes
+            priors = self.class_prior(slice(first, first + self.spec.classes))
+            own = Gaussian(posterior.mean[images], posterior.spread[images])
+            return unlabelled_kl(own, priors, logits[images])
+
+        return by_orientation(among_own_classes, len(logits), orientations)
+
     def _encoder(self, latent: str) -> Encoder | ConvEncoder:
         spec, width = self.spec, getattr(self.settings, f"latent_{latent}")
         if self.settings.convolutional:
             return ConvEncoder(spec.channels, spec.size, spec.trunk, width)
-        return Encoder(spec.channels, spec.trunk, width)
+        return Encoder(spec.channels, spec.trunk, width, spec.size)

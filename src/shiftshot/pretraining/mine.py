@@ -5,26 +5,31 @@ from itertools import combinations
 from typing import Any, Literal
 
 import torch
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field
 from torch import Generator, Tensor, nn
 
 from shiftshot.common.config import Config
 from shiftshot.data.batches import Batch
+from shiftshot.nn.adamw import AdamW
 from shiftshot.nn.layers import mlp
+from shiftshot.pretraining.base import Weight, Width
 from shiftshot.pretraining.diva import Diva
-from shiftshot.training.optimiser import AdamW
 
 Bound = Literal["sigmoid", "none"]
 Latents = dict[str, Tensor]  # name -> [images, width]
 
+# No sample can vouch for this many nats: a critic whose bound is larger in size has diverged.
+DIVERGED_NATS = 100.0
+
 
 class MineSettings(Config):
-    weight: NonNegativeFloat = 100.0
+    weight: Weight = 100.0
     bound: Bound = "sigmoid"
-    critic_steps: PositiveInt = 5
-    critic_width: PositiveInt = 128
-    critic_rate: PositiveFloat = 0.001
-    rate_factor: PositiveFloat = 0.2  # DIVA's learning rates, against those of its first training.
+    critic_steps: int = Field(default=5, gt=0, le=1000)
+    critic_width: Width = 128
+    critic_rate: float = Field(default=0.001, gt=0, le=10)
+    # DIVA's learning rates, against those of its first training.
+    rate_factor: float = Field(default=0.2, gt=0, le=100)
 
 
 class MineRun(Config):
@@ -33,9 +38,9 @@ class MineRun(Config):
 
 
 class MineBudget(Config):
-    total_images: PositiveInt
-    samples: int = Field(ge=100)  # Of latents, for the fresh critics.
-    fresh_steps: PositiveInt
+    total_images: int = Field(gt=0, le=10**10)
+    samples: int = Field(ge=100, le=10**7)  # Of latents, for the fresh critics.
+    fresh_steps: int = Field(gt=0, le=10**7)
 
 
 def donsker_varadhan(joint: Tensor, marginal: Tensor) -> Tensor:
@@ -74,6 +79,7 @@ class Critics(nn.Module):
         return torch.stack(list(self.bounds(latents, generator).values())).sum()
 
     def tighten(self, latents: Latents, generator: Generator) -> None:
+        # Each critic has weights of its own, so one that overflows does not harm the others.
         self.zero_grad()
         with torch.enable_grad():
             (-self.total(latents, generator)).backward()
@@ -81,7 +87,11 @@ class Critics(nn.Module):
 
 
 class Refinement:
-    """DIVA's loss plus the three bounds. Each call first lets the critics catch up."""
+    """DIVA's loss plus the three bounds. Each call first lets the critics catch up.
+
+    Beside DIVA's own scalars, `losses` reports `bounds`, the sum of the three, and `diverged`, the
+    share of the critics that have diverged. Those add nothing to the sum, and do not reach DIVA.
+    """
 
     def __init__(self, diva: Diva, settings: MineSettings, device: torch.device) -> None:
         self.diva, self.settings = diva, settings
@@ -95,8 +105,15 @@ class Refinement:
         losses, latents = self.diva.losses_and_samples(batch, generator, progress=1.0)
         self.recent.append({name: value.detach() for name, value in latents.items()})
         del self.recent[: -self.settings.critic_steps]
-        total = self.critics.total(latents, generator)
-        return losses | {"loss": losses["loss"] + self.settings.weight * total, "bounds": total}
+        bounds = self.critics.bounds(latents, generator).values()
+        # DIVA could push an unbounded critic's bound down for ever; a sigmoid's stops at -1.
+        sound = [bound.clamp(min=-1) for bound in bounds if bound.abs() < DIVERGED_NATS]
+        total = sum(sound, losses["loss"].new_zeros(()))
+        return losses | {
+            "loss": losses["loss"] + self.settings.weight * total,
+            "bounds": total,
+            "diverged": total.new_tensor(1 - len(sound) / len(bounds)),
+        }
 
     def state_dict(self) -> dict[str, Any]:
         critics, optimiser = self.critics.state_dict(), self.critics.optimiser.state_dict()
@@ -119,7 +136,8 @@ def fresh_bounds(
 ) -> dict[str, list[float]]:
     """Train new critics on four fifths of some shuffled samples, and score the rest in ten folds.
 
-    The critics of a refinement are no judges: DIVA was trained to fool exactly them.
+    The critics of a refinement are no judges: DIVA was trained to fool exactly them. A critic
+    that diverges has shown nothing, and scores the bound of a constant one, which is 0.
     """
     sample = next(iter(latents.values()))
     cut = 4 * len(sample) // 5
@@ -132,4 +150,5 @@ def fresh_bounds(
         bounds = [
             critics.bounds({n: z[fold] for n, z in latents.items()}, generator) for fold in folds
         ]
-    return {pair: [fold[pair].item() for fold in bounds] for pair in bounds[0]}
+    by_pair = {pair: torch.stack([fold[pair] for fold in bounds]) for pair in bounds[0]}
+    return {pair: b.where(b.abs() < DIVERGED_NATS, 0).tolist() for pair, b in by_pair.items()}

@@ -1,4 +1,4 @@
-"""The encoder and decoder of the variational models."""
+"""The encoders of the variational models, and their shallow decoder."""
 
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from shiftshot.nn.embedder import Embedder, Layer, Trunk
 from shiftshot.nn.layers import normal_like
 from shiftshot.nn.norms import NaiveNorm, widened
 from shiftshot.nn.precision import MixedPrecision
+from shiftshot.pretraining.heads import damping
 
 INITIAL_RAW_SPREAD = -2.0
 
@@ -28,16 +29,18 @@ class Gaussian(NamedTuple):
 class Encoder(nn.Module):
     """A fully connected layer on the shared trunk (thesis section 5.2.3)."""
 
-    def __init__(self, channels: int, trunk: Trunk, width: int) -> None:
+    def __init__(self, channels: int, trunk: Trunk, width: int, size: int = 28) -> None:
         super().__init__()
         self.width = width
-        self.embedder = Embedder(channels, trunk, NaiveNorm, latent=width)
-        self.spread = nn.Linear(trunk.widths[-1], width)
+        self.embedder = Embedder(channels, trunk, NaiveNorm, latent=width, size=size)
+        self.spread = nn.Linear(self.embedder.map_width, width)
+        self.damping = damping(trunk, self.embedder.map_width)
 
     def forward(self, images: Tensor) -> Gaussian:
         last = self.embedder.maps(images[None], None)[0][-1]
-        raw_spread = self.spread(widened(last).flatten(2)) + INITIAL_RAW_SPREAD
-        return Gaussian.from_raw(self.embedder.features(last)[0], raw_spread[0])
+        mean = self.damping * self.embedder.features(last)[0]
+        raw_spread = self.damping * self.spread(widened(last).flatten(2))[0]
+        return Gaussian.from_raw(mean, raw_spread + INITIAL_RAW_SPREAD)
 
 
 class ConvEncoder(nn.Module):
@@ -45,15 +48,18 @@ class ConvEncoder(nn.Module):
 
     def __init__(self, channels: int, size: int, trunk: Trunk, width: int) -> None:
         super().__init__()
-        cells = (size // 2 ** (len(trunk.widths) - 1)) ** 2
+        self.embedder = Embedder(channels, trunk, NaiveNorm, last_pooling="none", size=size)
+        rows, columns, depth = self.embedder.map_shape
+        cells = rows * columns
         planes = max(1, round(width / cells))
         self.width = planes * cells  # As near to `width` as whole planes allow.
-        self.embedder = Embedder(channels, trunk, NaiveNorm, last_pooling="none")
-        self.head = nn.Conv2d(trunk.widths[-1], 2 * planes, 3, padding=1)
+        self.head = nn.Conv2d(depth, 2 * planes, 3, padding=1)
+        self.damping = damping(trunk, 9 * depth)
 
     def forward(self, images: Tensor) -> Gaussian:
         last = widened(self.embedder.maps(images[None], None)[0][-1][0])
-        mean, raw_spread = self.head(last.permute(0, 3, 1, 2)).flatten(1).chunk(2, 1)
+        planes = self.damping * self.head(last.permute(0, 3, 1, 2))
+        mean, raw_spread = planes.flatten(1).chunk(2, 1)
         return Gaussian.from_raw(mean, raw_spread + INITIAL_RAW_SPREAD)
 
 
