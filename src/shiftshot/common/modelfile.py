@@ -1,20 +1,25 @@
 """The model file: safetensors, with a format version and the recipe to rebuild the model."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import torch
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
-from torch import Tensor
+from torch import Tensor, nn
 
+from shiftshot.common.allocation import AllocationLimit
 from shiftshot.common.errors import InputError
 from shiftshot.common.files import atomic
 
 FORMAT_VERSION = 1
 # One metadata key: safetensors writes several in random order, which would change the file's hash.
 METADATA_KEY = "shiftshot"
+
+Model = TypeVar("Model", bound=nn.Module)
 
 
 @dataclass(frozen=True)
@@ -51,4 +56,29 @@ class ModelFile:
             raise InputError(f"{path}: a safetensors file, but not a shiftshot model") from error
         if found.kind != kind:
             raise InputError(f"{path}: holds a model of kind {found.kind!r}, not {kind!r}")
+        for name, values in tensors.items():
+            if values.is_floating_point() and not values.float().isfinite().all():
+                raise InputError(f"{path}: {name} holds NaN or infinite values; train it again")
         return found
+
+
+def restore(path: Path | str, kind: str, build: Callable[[dict[str, Any]], Model]) -> Model:
+    """Open a model file of some `kind`: `build` a model from its spec, and load its weights.
+
+    Any fault in the file is an `InputError`, and the caller's random state is left alone. Building
+    stops once it asks for far more values than the file holds, so a small file cannot fill memory.
+
+    >>> restore(path, "diva", lambda spec: Diva(PretrainingSpec(**spec))).eval()
+    """
+    file = ModelFile.read(path, kind)
+    held = sum(values.numel() for values in file.tensors.values())
+    refusal = f"it declares a far larger model than the {held} weights that it holds"
+    try:
+        # Initialising makes a few temporaries, and traces a blank image.
+        with torch.random.fork_rng([]), AllocationLimit(4 * held + (1 << 22), refusal):
+            model = build(file.spec)
+        model.load_state_dict(file.tensors)
+    except (ValueError, TypeError, RuntimeError) as error:
+        cause = " ".join(str(error).split())[:300]
+        raise InputError(f"{path}: this release cannot rebuild the model: {cause}") from error
+    return model

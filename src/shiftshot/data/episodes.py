@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import torch
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt, model_validator
 from torch import Generator, Tensor
 
 from shiftshot.common.config import Config
 from shiftshot.common.errors import InputError
+from shiftshot.common.limits import MOST_IMAGES_AT_ONCE, Count
 from shiftshot.common.seeds import derive_seed
 from shiftshot.data.benchmark import Benchmark
 
@@ -24,6 +26,20 @@ class TaskShape(Config):
     @property
     def images(self) -> int:
         return self.way * (self.shot + self.queries)
+
+
+class ScoredShape(TaskShape):
+    """The shape of tasks to train or evaluate on. With one way, every answer would be right."""
+
+    way: Count = Field(ge=2)
+    shot: Count
+    queries: Count
+
+    @model_validator(mode="after")
+    def _fits_in_memory(self) -> Self:
+        if self.images > MOST_IMAGES_AT_ONCE:
+            raise ValueError(f"a task of {self.images} images; the limit is {MOST_IMAGES_AT_ONCE}")
+        return self
 
 
 @dataclass(frozen=True)
@@ -62,6 +78,11 @@ class ImageStore:
     def __init__(self, benchmark: Benchmark, device: torch.device | str = "cpu") -> None:
         self.pixels = torch.from_numpy(benchmark.images).to(device)
         self.device = self.pixels.device
+
+    @property
+    def size(self) -> int:
+        """The side of an image, in pixels."""
+        return self.pixels.shape[-1]
 
     def __getitem__(self, rows: Tensor) -> Tensor:
         pixels = self.pixels.index_select(0, rows.flatten().to(self.device))

@@ -3,9 +3,10 @@
 from typing import NamedTuple
 
 import torch
-from pydantic import PositiveFloat, PositiveInt
+from pydantic import Field, PositiveFloat
 from torch import Tensor, nn
 
+from shiftshot.common.limits import Steps
 from shiftshot.data.episodes import Support
 from shiftshot.methods.base import FewShotModel, Spec
 from shiftshot.nn.embedder import EmbedderState
@@ -19,7 +20,7 @@ class Head(NamedTuple):
 
 class Anil(FewShotModel[Head]):
     class Settings(FewShotModel.Settings):
-        inner_steps: PositiveInt = 5
+        inner_steps: Steps = Field(default=5, ge=1)
         inner_rate: PositiveFloat = 10.0
 
     settings: Settings

@@ -3,10 +3,11 @@
 from typing import NamedTuple
 
 import torch
-from pydantic import NonNegativeInt, PositiveFloat
+from pydantic import PositiveFloat
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from shiftshot.common.limits import Steps
 from shiftshot.data.episodes import Support, TaskSource
 from shiftshot.methods.base import FewShotModel, Spec
 from shiftshot.nn import layers
@@ -20,11 +21,12 @@ class Fitted(NamedTuple):
 
 class BaselinePlusPlus(FewShotModel[Fitted]):
     class Settings(FewShotModel.Settings):
-        fit_steps: NonNegativeInt = 100
+        fit_steps: Steps = 100
         fit_rate: PositiveFloat = 0.01
 
     settings: Settings
     trains_embedder = True
+    names_classes = True
 
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)

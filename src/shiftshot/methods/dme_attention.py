@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 import torch
-from pydantic import NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import NonNegativeFloat, PositiveFloat
 from torch import Tensor, nn
 
+from shiftshot.common.limits import Steps, Width
 from shiftshot.data.episodes import Support, Tasks, TaskShape, TaskSource
 from shiftshot.methods.base import FewShotModel, Spec, query_losses
 from shiftshot.nn import layers
@@ -30,9 +31,9 @@ class Disentangled:
 
 class DmeAttention(FewShotModel[Disentangled]):
     class Settings(FewShotModel.Settings):
-        class_code: PositiveInt = 128
-        domain_code: PositiveInt = 32
-        inner_steps: NonNegativeInt = 1
+        class_code: Width = 128
+        domain_code: Width = 32
+        inner_steps: Steps = 1
         inner_rate: PositiveFloat = 1.0
         domain_task_weight: NonNegativeFloat = 0.3
 
@@ -44,7 +45,7 @@ class DmeAttention(FewShotModel[Disentangled]):
         codes = {"classes": self.settings.class_code, "domains": self.settings.domain_code}
         class_encoder = nn.Linear(width, codes["classes"], bias=False)
         # Not linear: under task-specific norms, every task's mean feature is the same.
-        domain_encoder = layers.mlp(width, width, codes["domains"])
+        domain_encoder = layers.mlp(width, self.embedder.depth, codes["domains"])
         self.encoders = nn.ModuleDict({"classes": class_encoder, "domains": domain_encoder})
         # The four decoders of equation 86 and its dual, keyed by the code that they read.
         columns = {factor: nn.Linear(code, width, bias=False) for factor, code in codes.items()}

@@ -6,10 +6,16 @@ from shiftshot.methods.dme_attention import DmeAttention
 
 
 class DmeFc(DmeAttention):
+    """The filter mixes the channels, alike in each cell of a flattened map.
+
+    One that mixed all of a flat tail's features would need a decoder with 10^8 weights.
+    """
+
     def filter_size(self, width: int) -> int:
-        return width * width
+        return self.embedder.depth**2
 
     def apply_filter(self, features: Tensor, parameters: Tensor) -> Tensor:
-        width = features.shape[-1]
+        depth = self.embedder.depth
+        cells = features.reshape(len(features), -1, depth)
         # The decoder gives the layer's difference from the identity.
-        return features + features @ parameters.view(-1, width, width) / width
+        return features + (cells @ parameters.view(-1, depth, depth)).view_as(features) / depth

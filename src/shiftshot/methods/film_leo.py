@@ -32,13 +32,15 @@ class FilmLeo(Leo):
     own_norm = "pretraining with FiLM"
 
     def __init__(self, spec: Spec) -> None:
-        super().__init__(spec)
-        self.domain_embedder = Embedder(
-            spec.channels, spec.trunk, PretrainingNorm, latent=spec.domain_latent
+        domain_embedder = Embedder(
+            spec.channels, spec.trunk, PretrainingNorm, latent=spec.domain_latent, size=spec.size
         )
+        self.context_width = domain_embedder.width
+        super().__init__(spec)
+        self.domain_embedder = domain_embedder
 
     def make_norm(self, channels: int) -> Norm:
-        return FilmNorm(channels, self.spec.domain_latent or self.spec.trunk.widths[-1])
+        return FilmNorm(channels, self.context_width)
 
     def adapt_tasks(self, support: Support) -> Adapted:
         z_d = self.domain_embedder.adapt(support.images)[0].mean(1)

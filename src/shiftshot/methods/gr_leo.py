@@ -1,21 +1,23 @@
 """GR LEO (thesis section 6.2.2): a domain discriminator whose gradient the embedder reverses."""
 
 import torch
-from pydantic import NonNegativeFloat, PositiveInt
+from pydantic import NonNegativeFloat
 from torch import Tensor, nn
 
-from shiftshot.data.episodes import TaskSource
+from shiftshot.common.limits import Width
+from shiftshot.data.episodes import Support, Tasks, TaskSource
 from shiftshot.methods.base import Spec
-from shiftshot.methods.leo import Leo
+from shiftshot.methods.leo import Adapted, Leo
 from shiftshot.nn import layers
+from shiftshot.nn.embedder import EmbedderState
 
 MOMENTUM = 0.01
 
 
 def task_embedding(features: Tensor) -> Tensor:
-    """Equation 87, on features [tasks, images, width], after the ReLU that the embedder omits.
+    """Equation 87, on features [tasks, images, width].
 
-    Without it, task-specific norms would give every task the same mean.
+    A pooled tail has no ReLU, and without one task-specific norms give every task the same mean.
     """
     return features.relu().mean(1)
 
@@ -23,7 +25,7 @@ def task_embedding(features: Tensor) -> Tensor:
 class GrLeo(Leo):
     class Settings(Leo.Settings):
         adversary_weight: NonNegativeFloat = 0.1
-        discriminator_width: PositiveInt = 64
+        discriminator_width: Width = 64
         orthonormal_weight: NonNegativeFloat = 0.1
 
     settings: Settings
@@ -64,12 +66,18 @@ class GrLeo(Leo):
 
     def solve_and_embed(self, source: TaskSource) -> tuple[dict[str, Tensor], Tensor, Tensor]:
         """LEO's losses, and the task embeddings and domains for the discriminator."""
-        tasks = source.class_tasks()
-        support, norms = self.embedder.adapt(tasks.support.images)
-        self._note_typical_prediction(support)
-        features = self.embedder(tasks.queries, norms)
-        losses = self.head_losses(self.adapt_head(support, norms, tasks.support), features, tasks)
+        tasks = self.draw_tasks(source)
+        losses, features = self.solve(tasks)
         return losses, task_embedding(features), tasks.domains
+
+    def draw_tasks(self, source: TaskSource) -> Tasks:
+        """The labelled tasks of one step."""
+        return source.class_tasks()
+
+    def adapt_head(self, features: Tensor, norms: EmbedderState, support: Support) -> Adapted:
+        if self.training:
+            self.note_typical_prediction(features)
+        return super().adapt_head(features, norms, support)
 
     def standardised(self, embeddings: Tensor) -> Tensor:
         # Tasks differ by little, and orthonormal weights cannot magnify that.
@@ -87,8 +95,8 @@ class GrLeo(Leo):
         return (logits.softmax(-1) - self.typical_prediction).square().mean(-1)
 
     @torch.no_grad()
-    def _note_typical_prediction(self, support: Tensor) -> None:
-        # On support sets, which alignment reads. Queries, under another set's moments, vary more.
+    def note_typical_prediction(self, support: Tensor) -> None:
+        """Average over support sets, which alignment reads. Queries vary more."""
         logits = self.discriminator(self.standardised(task_embedding(support)))
         self.typical_prediction.lerp_(logits.softmax(-1).mean(0), MOMENTUM)
         self.typical_error.lerp_(self.prediction_error(logits).mean(), MOMENTUM)

@@ -7,6 +7,7 @@ from shiftshot.data.episodes import Support
 from shiftshot.methods.base import Spec
 from shiftshot.methods.leo import Adapted, Leo
 from shiftshot.nn.embedder import Embedder
+from shiftshot.nn.norms import NORMS
 
 
 class JoinedLeo(Leo):
@@ -14,13 +15,15 @@ class JoinedLeo(Leo):
     needs_domain_encoder = True
 
     def __init__(self, spec: Spec) -> None:
-        super().__init__(spec)
-        self.domain_embedder = Embedder(
-            spec.channels, spec.trunk, self.make_norm, latent=spec.domain_latent
+        domain_embedder = Embedder(
+            spec.channels, spec.trunk, NORMS[spec.bn], latent=spec.domain_latent, size=spec.size
         )
+        self.domain_width = domain_embedder.width
+        super().__init__(spec)
+        self.domain_embedder = domain_embedder
 
     def feature_width(self) -> int:
-        return self.embedder.width + (self.spec.domain_latent or self.spec.trunk.widths[-1])
+        return self.embedder.width + self.domain_width
 
     def adapt_tasks(self, support: Support) -> Adapted:
         z_y, class_norms = self.embedder.adapt(support.images)

@@ -7,10 +7,11 @@ from dataclasses import dataclass
 from typing import Literal
 
 import torch
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Generator, Tensor, nn
 from torch.nn import functional as F
 
+from shiftshot.common.limits import Steps, Width
 from shiftshot.data.episodes import Support, Tasks, TaskSource
 from shiftshot.methods.base import FewShotModel, Spec, query_losses
 from shiftshot.nn import layers
@@ -30,13 +31,13 @@ class Adapted:
 
 class Leo(FewShotModel[Adapted]):
     class Settings(FewShotModel.Settings):
-        code: PositiveInt = 128
+        code: Width = 128
         initial_code: Literal["encoded", "constant"] = "encoded"
-        inner_steps: NonNegativeInt = 1
+        inner_steps: Steps = 1
         inner_rate: PositiveFloat = 1.0
         relation_network: bool = False
         stochastic: bool = False
-        finetune_steps: NonNegativeInt = 0
+        finetune_steps: Steps = 0
         finetune_rate: PositiveFloat = 0.001
         dropout: float = Field(default=0.0, ge=0, lt=1)
         kl_weight: NonNegativeFloat = 0.0

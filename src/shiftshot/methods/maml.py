@@ -7,6 +7,7 @@ from pydantic import Field, PositiveFloat
 from torch import Tensor, nn
 from torch.func import functional_call
 
+from shiftshot.common.limits import Steps
 from shiftshot.data.episodes import Support
 from shiftshot.methods.base import FewShotModel, Spec
 from shiftshot.nn import layers
@@ -14,11 +15,11 @@ from shiftshot.nn.embedder import Embedder, EmbedderState
 
 
 class Learner(NamedTuple):
-    """One task's own network."""
+    """Each task's own network."""
 
-    parameters: dict[str, Tensor]
+    parameters: dict[str, Tensor]  # The embedder's, with a leading axis of tasks.
     norms: EmbedderState
-    weights: Tensor  # [1, ways, features]
+    weights: Tensor  # [tasks, ways, features]
 
 
 class _Adapting(nn.Module):
@@ -32,9 +33,9 @@ class _Adapting(nn.Module):
         return self.embedder.adapt(support)
 
 
-class Maml(FewShotModel[list[Learner]]):
+class Maml(FewShotModel[Learner]):
     class Settings(FewShotModel.Settings):
-        inner_steps: int = Field(default=2, ge=2)
+        inner_steps: Steps = Field(default=2, ge=2)
         head_rate: PositiveFloat = 10.0
         embedder_rate: PositiveFloat = 0.003
 
@@ -47,19 +48,10 @@ class Maml(FewShotModel[list[Learner]]):
         self.log_head_rate = nn.Parameter(torch.tensor(self.settings.head_rate).log())
         self.log_embedder_rate = nn.Parameter(torch.tensor(self.settings.embedder_rate).log())
 
-    def adapt_tasks(self, support: Support) -> list[Learner]:
-        tasks = zip(support.images.split(1), support.labels.split(1), strict=True)
-        return [self._learn(Support(images, labels, support.ways)) for images, labels in tasks]
-
-    def predict_tasks(self, state: list[Learner], queries: Tensor) -> Tensor:
-        def predict(learner: Learner, images: Tensor) -> Tensor:
-            features = functional_call(self.embedder, learner.parameters, (images, learner.norms))
-            return layers.linear_logits(features, learner.weights)
-
-        return torch.cat([predict(*task) for task in zip(state, queries.split(1), strict=True)])
-
-    def _learn(self, support: Support) -> Learner:
-        names, start = zip(*self.embedder.named_parameters(), strict=True)
+    def adapt_tasks(self, support: Support) -> Learner:
+        """All tasks at once: their summed loss gives each copy of the weights its own gradient."""
+        names, shared = zip(*self.embedder.named_parameters(), strict=True)
+        start = [value.expand(len(support.images), *value.shape) for value in shared]
         head_rate = self.log_head_rate.exp()
 
         def embed(values: list[Tensor] | tuple[Tensor, ...]) -> tuple[Tensor, EmbedderState]:
@@ -73,10 +65,14 @@ class Maml(FewShotModel[list[Learner]]):
 
         # Zero weights send the embedder no gradient, so the first step moves the head alone.
         first = layers.fit_linear_head(
-            embed(start)[0], support.labels, support.ways, head_rate, steps=1
+            embed(shared)[0], support.labels, support.ways, head_rate, steps=1
         )
         rates = [head_rate, *[self.log_embedder_rate.exp()] * len(start)]
         weights, *values = layers.descend(
             loss, [first, *start], rates, self.settings.inner_steps - 1
         )
         return Learner(dict(zip(names, values, strict=True)), embed(values)[1], weights)
+
+    def predict_tasks(self, state: Learner, queries: Tensor) -> Tensor:
+        features = functional_call(self.embedder, state.parameters, (queries, state.norms))
+        return layers.linear_logits(features, state.weights)

@@ -4,8 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from shiftshot.data.episodes import TaskSource
-from shiftshot.methods.gr_leo import GrLeo, task_embedding
+from shiftshot.data.episodes import Tasks, TaskSource
+from shiftshot.methods.gr_leo import GrLeo
 from shiftshot.nn import layers
 
 
@@ -13,12 +13,13 @@ class PairLeo(GrLeo):
     def discriminator_shape(self) -> tuple[int, int]:
         return 2 * self.embedder.width, 2
 
-    def solve_and_embed(self, source: TaskSource) -> tuple[dict[str, Tensor], Tensor, Tensor]:
+    def draw_tasks(self, source: TaskSource) -> Tasks:
         # Each domain comes twice, or few batches would hold a matching pair.
         domains = source.sampler.random_domains(-(-source.tasks // 2), source.generator)
-        tasks = source.class_tasks(domains.repeat(2)[: source.tasks])
-        losses, features = self.solve(tasks)
-        return losses, task_embedding(features), tasks.domains
+        return source.class_tasks(domains.repeat(2)[: source.tasks])
+
+    def note_typical_prediction(self, support: Tensor) -> None:
+        """This discriminator predicts nothing for one task alone."""
 
     def adversary(
         self, embeddings: Tensor, domains: Tensor, strength: float

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from pydantic import PositiveInt
+from pydantic import Field
 from torch import Tensor, nn
 
+from shiftshot.common.limits import Width
 from shiftshot.data.episodes import Support, TaskSource
 from shiftshot.methods.base import Spec
 from shiftshot.methods.leo import Adapted, Leo
@@ -60,7 +61,7 @@ class Weighted(Adapted):
 
 class WbnLeo(Leo):
     class Settings(Leo.Settings):
-        domain_network: tuple[PositiveInt, ...] = (8, 16, 32)
+        domain_network: tuple[Width, ...] = Field(default=(8, 16, 32), min_length=2, max_length=5)
 
     settings: Settings
     reads_features_only = False
@@ -69,7 +70,7 @@ class WbnLeo(Leo):
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
         trunk = Trunk(widths=self.settings.domain_network)
-        self.domain_network = Embedder(spec.channels, trunk, norms.NaiveNorm)
+        self.domain_network = Embedder(spec.channels, trunk, norms.NaiveNorm, size=spec.size)
         self.domain_head = nn.Linear(self.domain_network.width, spec.domains)
 
     def make_norm(self, channels: int) -> norms.Norm:

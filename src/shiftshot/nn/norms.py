@@ -1,10 +1,12 @@
 """Normalisation for meta-learning: interchangeable rules for whose moments an image gets.
 
 Activations are [tasks, images, rows, columns, channels]. A norm looks at the support set once, in
-`adapt`, and returns all that it will use for any image of those tasks.
+`adapt`, and returns all that it will use for any image of those tasks. A norm's parameters may
+have a leading axis of tasks, as they do once MAML has adapted them.
 """
 
-from typing import Literal, NamedTuple
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -29,12 +31,12 @@ NormState = tuple[Tensor, ...]
 
 def task_moments(support: Tensor) -> Moments:
     """Equation 72: each task's own moments."""
-    return Moments(*_mean_and_variance(support))
+    return Moments(*_Moments.apply(support))
 
 
 def meta_batch_moments(support: Tensor) -> Moments:
     """Equation 70: moments over the support sets of all tasks together."""
-    return Moments(*_mean_and_variance(support.flatten(0, 1)[None]))
+    return Moments(*_Moments.apply(support.flatten(0, 1)[None]))
 
 
 def standardise(moments: Moments) -> Affine:
@@ -48,10 +50,36 @@ def widened(x: Tensor) -> Tensor:
     return x.to(torch.promote_types(x.dtype, torch.float32))
 
 
-def _mean_and_variance(x: Tensor) -> tuple[Tensor, Tensor]:
-    # Images are averaged first: reducing over long contiguous rows is several times faster.
-    mean, square = (widened(power.sum(1)).mean((1, 2)) / x.shape[1] for power in (x, x * x))
-    return mean, (square - mean.square()).clamp(min=0)
+class _Moments(torch.autograd.Function):
+    """Each task's mean and variance, summed in at least single precision.
+
+    The gradient of both is one scale and shift of `x`, which saves autograd's several passes.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, x: Tensor) -> tuple[Tensor, Tensor]:
+        wide = widened(x)
+        # Images are summed first: reducing over long contiguous rows is several times faster.
+        mean, square = (power.sum(1).mean((1, 2)) / x.shape[1] for power in (wide, wide * wide))
+        ctx.save_for_backward(x, mean)
+        return mean, (square - mean.square()).clamp(min=0)
+
+    @staticmethod
+    def backward(ctx: Any, by_mean: Tensor, by_variance: Tensor) -> Tensor:
+        x, mean = ctx.saved_tensors
+        count = x.shape[1:4].numel()
+        scale = by_variance * (2 / count)
+        return _scaled_and_shifted(x, scale, by_mean / count - scale * mean)
+
+
+def _scaled_and_shifted(x: Tensor, scale: Tensor, shift: Tensor) -> Tensor:
+    # Tiled to whole images, because rows as short as the channels are slow.
+    cells = x.shape[2] * x.shape[3]
+    scale, shift = (
+        part[:, None].expand(-1, cells, -1).to(x.dtype).flatten(1)[:, None]
+        for part in (scale, shift)
+    )
+    return torch.addcmul(shift, x.flatten(2), scale).view(x.shape)
 
 
 class Norm(nn.Module):
@@ -74,10 +102,10 @@ class Norm(nn.Module):
         return Affine(standard.scale * gain, standard.shift * gain + self.bias)
 
     def forward(self, x: Tensor, state: NormState) -> Tensor:
-        # Tiled to whole images, for the same reason as in `_mean_and_variance`.
-        cells = x.shape[2] * x.shape[3]
-        scale, shift = (part.repeat(1, cells).to(x.dtype)[:, None] for part in state)
-        return torch.addcmul(shift, x.flatten(2), scale).view(x.shape)
+        return _scaled_and_shifted(x, *state)
+
+
+NormFactory = Callable[[int], Norm]
 
 
 class TaskSpecificNorm(Norm):
@@ -130,7 +158,7 @@ class TaskNorm(Norm):
 
     def adapt(self, support: Tensor, context: Tensor | None = None) -> NormState:
         blend = torch.sigmoid(self.blend_per_image * support.shape[1] + self.blend_offset)
-        return *task_moments(support), blend
+        return *task_moments(support), blend.view(-1, 1, 1)
 
     def forward(self, x: Tensor, state: NormState) -> Tensor:
         task_mean, task_variance, blend = state[0][:, None], state[1][:, None], state[2]
@@ -142,8 +170,11 @@ class TaskNorm(Norm):
             task_variance + (task_mean - mean).square(),
             blend,
         )
-        per_image = self.with_gain(standardise(Moments(mean, variance)))
-        scale, shift = (part.to(x.dtype)[:, :, None, None] for part in per_image)
+        # With images first, a task's own gain broadcasts as a shared one does.
+        per_image = standardise(Moments(mean.transpose(0, 1), variance.transpose(0, 1)))
+        scale, shift = (
+            part.transpose(0, 1).to(x.dtype)[:, :, None, None] for part in self.with_gain(per_image)
+        )
         return torch.addcmul(shift, x, scale)
 
 

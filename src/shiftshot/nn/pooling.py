@@ -6,6 +6,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+# Where the shortcut has been checked against torch's own pooling. It is wrong on Apple's GPUs,
+# whose backward pass finds the maxima again from its input.
+PROVEN_ON = ("cpu",)
+
 
 class _MaxPool(torch.autograd.Function):
     # torch's own also keeps its input, the largest tensor of the network, and never reads it.
@@ -32,4 +36,5 @@ class _MaxPool(torch.autograd.Function):
 
 def max_pool(x: Tensor, window: tuple[int, int]) -> Tensor:
     """Pool [images, rows, columns, channels] over windows that do not overlap."""
-    return _MaxPool.apply(x.permute(0, 3, 1, 2), window).permute(0, 2, 3, 1)
+    pool = _MaxPool.apply if x.device.type in PROVEN_ON else F.max_pool2d
+    return pool(x.permute(0, 3, 1, 2), window).permute(0, 2, 3, 1)

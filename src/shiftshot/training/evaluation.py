@@ -9,17 +9,18 @@ import numpy as np
 import torch
 from pydantic import Field
 
+from shiftshot.common.limits import MOST_EPISODES
 from shiftshot.data.benchmark import Benchmark
-from shiftshot.data.episodes import Draw, ImageStore, TaskShape, fixed_episodes
+from shiftshot.data.episodes import Draw, ImageStore, ScoredShape, TaskShape, fixed_episodes
 from shiftshot.methods.base import FewShotModel
+from shiftshot.nn.precision import true_float32
+from shiftshot.training.batching import images_at_once
 from shiftshot.training.statistics import estimate
 
-IMAGES_AT_ONCE = {"cpu": 700, "cuda": 20_000}
 
-
-class Protocol(TaskShape):
-    episodes: int = Field(ge=2)  # In each domain, of test classes.
-    train_class_episodes: int = Field(ge=2)
+class Protocol(ScoredShape):
+    episodes: int = Field(ge=2, le=MOST_EPISODES)  # In each domain, of test classes.
+    train_class_episodes: int = Field(ge=2, le=MOST_EPISODES)
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,18 @@ class Scores:
         return np.array(self.correct) / self.queries
 
 
+def in_batches(episodes: Draw, store: ImageStore) -> list[Draw]:
+    """As many whole episodes at a time as `images_at_once` allows, and at least one."""
+    at_once = images_at_once(store.device, store.size)
+    return episodes.split(max(1, at_once // episodes.rows[0].numel()))
+
+
 @torch.no_grad()
+@true_float32()
 def score(model: FewShotModel[Any], store: ImageStore, episodes: Draw) -> Scores:
     correct: list[int] = []
     measures: dict[str, list[float]] = defaultdict(list)
-    at_once = IMAGES_AT_ONCE.get(store.device.type, IMAGES_AT_ONCE["cpu"])
-    for draw in episodes.split(max(1, at_once // episodes.rows[0].numel())):
+    for draw in in_batches(episodes, store):
         tasks = draw.load(store)
         state = model.adapt_tasks(tasks.support)
         guesses = model.predict_tasks(state, tasks.queries).argmax(-1)

@@ -4,9 +4,9 @@ import torch
 from torch import Tensor
 
 from shiftshot.data.episodes import ImageStore
-from shiftshot.nn.embedder import Embedder
-
-BATCH = {"cpu": 160, "cuda": 8192}
+from shiftshot.nn.embedder import Embedded, Embedder
+from shiftshot.nn.precision import true_float32
+from shiftshot.training.batching import images_at_once
 
 
 class FeatureStore(ImageStore):
@@ -18,7 +18,8 @@ class FeatureStore(ImageStore):
 
     def __init__(self, images: ImageStore, embedder: Embedder) -> None:
         self.images, self.embedder, self.device = images, embedder, images.device
-        self.block = BATCH.get(self.device.type, BATCH["cpu"])
+        self.pixels = images.pixels
+        self.block = max(1, images_at_once(self.device, self.size) // 4)
         self.features = torch.empty(len(images.pixels), embedder.width, device=self.device)
         self.missing = set(range(-(-len(self.features) // self.block)))
         if self.device.type != "cpu":  # Asking which blocks are missing would synchronise.
@@ -27,14 +28,15 @@ class FeatureStore(ImageStore):
     def __getitem__(self, rows: Tensor) -> Tensor:
         if self.missing:
             self._embed(self.missing.intersection((rows.flatten() // self.block).tolist()))
-        return self.features[rows.to(self.device)]
+        return self.features[rows.to(self.device)].as_subclass(Embedded)
 
     @torch.no_grad()
     def turned(self, rows: Tensor, turns: Tensor) -> Tensor:
         """Turned images seldom recur, and would take eight times the memory: they are not kept."""
-        return self.embedder.adapt(self.images.turned(rows, turns))[0]
+        return self.embedder.adapt(self.images.turned(rows, turns))[0].as_subclass(Embedded)
 
     @torch.no_grad()
+    @true_float32()
     def _embed(self, blocks: set[int]) -> None:
         if not blocks:
             return

@@ -2,20 +2,22 @@
 
 import ctypes
 import platform
+import re
+import warnings
 from collections.abc import Callable
 from typing import Literal
 
 import torch
-from pydantic import PositiveInt
 
 from shiftshot.common.config import Config
 from shiftshot.common.errors import InputError
+from shiftshot.common.limits import Threads
 
 
 class Hardware(Config):
     device: Literal["auto", "cpu", "cuda", "mps"] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
-    threads: PositiveInt = 1
+    threads: Threads = 1
     compile: bool = False
 
     def torch_device(self) -> torch.device:
@@ -23,8 +25,15 @@ class Hardware(Config):
             "cuda": torch.cuda.is_available,
             "mps": torch.backends.mps.is_available,
         }
+        if self.device in ("auto", "cuda") and present["cuda"]():
+            fault = gpu_fault()
+            if fault and self.device == "cuda":
+                raise InputError(f"device: {fault}")
+            if fault:
+                warnings.warn(f"computing on the CPU: {fault}", stacklevel=1)
+            return torch.device("cpu" if fault else "cuda")
         if self.device == "auto":
-            return torch.device("cuda" if present["cuda"]() else "cpu")
+            return torch.device("cpu")
         if self.device in present and not present[self.device]():
             raise InputError(f"device: torch finds no {self.device} here; use auto or cpu")
         return torch.device(self.device)
@@ -47,7 +56,22 @@ class Hardware(Config):
         torch.set_num_threads(self.threads)
         torch.set_flush_denormal(True)
         torch.backends.cudnn.benchmark = True
+        torch.backends.cudnn.allow_tf32 = False  # So that float32 means the same on every device.
         keep_freed_memory()
+
+
+def gpu_fault() -> str | None:
+    """Why this build of torch has no kernels for the GPU, and the remedy; None if it has."""
+    built = (re.fullmatch(r"(?:sm|compute)_(\d+)\w?", arch) for arch in torch.cuda.get_arch_list())
+    oldest = min((int(found[1]) for found in built if found), default=0)
+    major, minor = torch.cuda.get_device_capability()
+    if 10 * major + minor >= oldest:
+        return None
+    return (
+        f"the {torch.cuda.get_device_name()} has compute capability {major}.{minor}, and torch "
+        f"{torch.__version__} needs {oldest / 10:.1f} or more. Install a build of torch for an "
+        "older CUDA (see pytorch.org/get-started), or set device to cpu."
+    )
 
 
 def keep_freed_memory() -> None:

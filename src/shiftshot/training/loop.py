@@ -1,9 +1,12 @@
 """The one training loop."""
 
 import copy
+import io
 import math
+import pickle
 import sys
 import time
+import zipfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -11,13 +14,13 @@ from pathlib import Path
 from typing import Any, Literal
 
 import torch
-from pydantic import PositiveInt
 from torch import Generator, Tensor, nn
 from tqdm import tqdm
 
 from shiftshot.common.config import Config
 from shiftshot.common.errors import InputError
 from shiftshot.common.files import atomic
+from shiftshot.common.limits import Count
 from shiftshot.common.seeds import derive_seed
 from shiftshot.nn.precision import MixedPrecision, set_training_dtype
 from shiftshot.training.hardware import Hardware
@@ -28,8 +31,8 @@ CURVE_POINTS = 40
 
 
 class Validation(Config):
-    times: PositiveInt = 4
-    episodes: PositiveInt = 2  # In each training domain.
+    times: Count = 4
+    episodes: Count = 2  # In each training domain.
     keep: Literal["last", "best"] = "last"
 
 
@@ -71,8 +74,7 @@ def train(
     prepare(model, job.hardware)
     history = History()
     stateful = {"model": model, "optimiser": optimiser, "history": history, **(extra_state or {})}
-    if job.checkpoint and job.checkpoint.exists():
-        saved = torch.load(job.checkpoint, job.hardware.torch_device(), weights_only=True)
+    if saved := read_checkpoint(job):
         for name, part in stateful.items():
             part.load_state_dict(saved[name])
         print(f"{job.name}: resuming after step {history.done} of {steps}", file=sys.stderr)
@@ -97,8 +99,7 @@ def train(
             due = history.done == steps or time.monotonic() - last_saved > CHECKPOINT_SECONDS
             if job.checkpoint and due:
                 history.check_finite(job.name)
-                with atomic(job.checkpoint) as partial:
-                    torch.save({name: p.state_dict() for name, p in stateful.items()}, partial)
+                write_checkpoint(job.checkpoint, {n: p.state_dict() for n, p in stateful.items()})
                 last_saved = time.monotonic()
             bar.update()
 
@@ -106,6 +107,27 @@ def train(
         model.load_state_dict(history.best_weights)
     model.eval()
     return history.curve
+
+
+def read_checkpoint(job: Job) -> dict[str, Any] | None:
+    """What the job last saved, or None if there is nothing whole to resume from."""
+    if not (job.checkpoint and job.checkpoint.exists()):
+        return None
+    try:
+        with zipfile.ZipFile(job.checkpoint) as archive:  # torch itself ignores the checksums.
+            if archive.testzip() is None:
+                return torch.load(job.checkpoint, job.hardware.torch_device(), weights_only=True)
+    except (zipfile.BadZipFile, EOFError, pickle.UnpicklingError):
+        pass
+    print(f"{job.name}: {job.checkpoint} is truncated or damaged; starting anew", file=sys.stderr)
+    return None
+
+
+def write_checkpoint(path: Path, state: dict[str, Any]) -> None:
+    # Through memory: torch's own writer turns a full disk into an error that does not name it.
+    torch.save(state, content := io.BytesIO())
+    with atomic(path) as partial:
+        partial.write_bytes(content.getbuffer())
 
 
 def prepare(model: nn.Module, hardware: Hardware) -> None:

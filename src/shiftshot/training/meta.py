@@ -1,31 +1,50 @@
 """Meta-training: any few-shot method, on the one loop."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from pydantic import PositiveInt
+from pydantic import model_validator
 
+from shiftshot.common.errors import InputError
+from shiftshot.common.limits import MOST_IMAGES_AT_ONCE, Count, Images
 from shiftshot.data.benchmark import Benchmark
-from shiftshot.data.episodes import ImageStore, Sampler, TaskShape, TaskSource, validation_episodes
+from shiftshot.data.episodes import (
+    ImageStore,
+    Sampler,
+    ScoredShape,
+    TaskShape,
+    TaskSource,
+    validation_episodes,
+)
 from shiftshot.methods.base import FewShotModel
 from shiftshot.training.evaluation import score
 from shiftshot.training.features import FeatureStore
 from shiftshot.training.loop import Curve, Job, Losses, train
 from shiftshot.training.optimiser import MuonAdamW, Rates
 
+MOST_CACHED_VALUES = 1 << 28
 
-class MetaBudget(TaskShape):
-    tasks: PositiveInt  # In one step.
-    total_images: PositiveInt
+
+class MetaBudget(ScoredShape):
+    tasks: Count  # In one step.
+    total_images: Images
     turned: bool = False  # Give each training task one of the eight turns and mirrorings.
+
+    @model_validator(mode="after")
+    def _a_step_fits_in_memory(self) -> Self:
+        if (images := self.tasks * self.images) > MOST_IMAGES_AT_ONCE:
+            raise ValueError(f"a step of {images} images; the limit is {MOST_IMAGES_AT_ONCE}")
+        return self
 
 
 def store_for(model: FewShotModel[Any], images: ImageStore) -> ImageStore:
-    """The images, or their features if nothing can ever change those."""
+    """The images, or their features if nothing can ever change those and they are worth keeping."""
     frozen = not any(p.requires_grad for p in model.embedder.parameters())
     fixed = frozen and model.spec.bn == "pretraining" and model.reads_features_only
-    return FeatureStore(images, model.embedder) if fixed else images
+    small = len(images.pixels) * model.embedder.width <= MOST_CACHED_VALUES
+    cached = fixed and small and not model.spec.turned
+    return FeatureStore(images, model.embedder) if cached else images
 
 
 def task_losses(
@@ -47,6 +66,8 @@ def meta_train(
     job: Job,
 ) -> Curve:
     """Train on the training classes of `domains`."""
+    if budget.turned and model.names_classes and not model.spec.turned:
+        raise InputError(f"{model.spec.method} needs Spec(turned=True) to train on turned classes")
     classes = benchmark.classes("train")
     sampler = Sampler(benchmark, classes, domains, budget, store.device, budget.turned)
     episodes = validation_episodes(benchmark, validation_shape, job.validation.episodes)

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from shiftshot.common.config import Config
 from shiftshot.nn.adamw import AdamW, copy_into
-from shiftshot.nn.embedder import Layer
+from shiftshot.nn.convolution import Layer
 
 
 class Optimiser(Protocol):

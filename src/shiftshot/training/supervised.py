@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 import torch
-from pydantic import PositiveInt
+from pydantic import Field
 from torch import Tensor
 
 from shiftshot.common.config import Config
+from shiftshot.common.errors import InputError
 from shiftshot.data.batches import Batch, LabelledImages
 from shiftshot.data.benchmark import Benchmark
 from shiftshot.data.episodes import Draw, ImageStore, TaskShape, validation_episodes
@@ -19,10 +20,15 @@ from shiftshot.training.loop import Curve, Job, Step, train
 from shiftshot.training.optimiser import MuonAdamW, Rates
 from shiftshot.training.statistics import estimate
 
+# The part of training, as shares of the whole, in which classes are turned. Eight times the classes
+# are slow to learn from random filters, and the upright ones are those that are scored.
+TURNED_PHASE = (0.2, 0.7)
+
 
 class BatchBudget(Config):
-    batch: PositiveInt
-    total_images: PositiveInt
+    batch: int = Field(gt=0, le=65_536)
+    total_images: int = Field(gt=0, le=10**10)
+    turned: bool = False  # Add each training class's turns and mirrorings as further classes.
 
     @property
     def steps(self) -> int:
@@ -42,10 +48,14 @@ def pretrain(
     extra_state: Mapping[str, Any] | None = None,
 ) -> Curve:
     """Train on the training classes of `domains`, by default with the model's own losses."""
+    if budget.turned and not model.spec.turned:
+        raise InputError("training on turned classes needs a model whose spec has turned=True")
     images = LabelledImages(benchmark, store, domains, held_out=False)
 
     def step_losses(step: Step) -> dict[str, Tensor]:
         batch = images.batch(step.index, budget.batch, job.seed)
+        if budget.turned and TURNED_PHASE[0] <= step.progress < TURNED_PHASE[1]:
+            batch = batch.turned()
         return losses(batch, step) if losses else model.losses(batch, step.generator, step.progress)
 
     # The held-out drawings are the test, so validation is few-shot, on validation classes if any.
@@ -55,7 +65,9 @@ def pretrain(
 
     optimiser = MuonAdamW(model, rates, job.hardware.training_dtype())
     check = validate if benchmark.classes("val") else None
-    return train(model, step_losses, optimiser, budget.steps, job, check, extra_state)
+    curve = train(model, step_losses, optimiser, budget.steps, job, check, extra_state)
+    model.round_as_stored()
+    return curve
 
 
 def nearest_mean(embedder: Embedder, store: ImageStore, episodes: Draw) -> float:

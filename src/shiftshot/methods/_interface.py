@@ -1,0 +1,148 @@
+"""What a few-shot method is."""
+
+from pathlib import Path
+from typing import Any, ClassVar, Generic, TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from shiftshot.common.config import Config
+from shiftshot.common.errors import InputError
+from shiftshot.common.limits import Labels, Side, Width
+from shiftshot.common.modelfile import ModelFile
+from shiftshot.data.benchmark import Content
+from shiftshot.data.episodes import TURNS, Support, Tasks, TaskShape, TaskSource
+from shiftshot.nn.embedder import Embedder, Trunk
+from shiftshot.nn.layers import accuracy, cross_entropy
+from shiftshot.nn.norms import NORMS, Norm, NormName
+from shiftshot.nn.precision import true_float32
+
+State = TypeVar("State")
+
+
+class Spec(Config):
+    """All that is needed to rebuild a model and to prepare its input."""
+
+    method: str
+    settings: dict[str, Any] = {}
+    trunk: Trunk
+    bn: NormName = "task_specific"
+    latent: Width | None = None  # Embed with a variational encoder's mean, of this width.
+    domain_latent: Width | None = None  # The width of the embedding's z_d, if it has one.
+    channels: Width = 1
+    size: Side = 28
+    content: Content = "drawings"  # Drawings are bright ink on black, framed like Omniglot.
+    domains: Labels = 10  # In training.
+    classes: Labels = 1028
+    turned: bool = False  # Whether training turns and mirrors the classes.
+
+    @property
+    def named_classes(self) -> int:
+        """How many classes a method that names them in training must tell apart."""
+        return self.classes * (TURNS if self.turned else 1)
+
+
+class FewShotModel(nn.Module, Generic[State]):
+    """A method looks at support sets in `adapt_tasks`, and at queries only in `predict_tasks`.
+
+    All that is specific to a task lives in the state between the two, so no query can affect
+    another: every method is non-transductive by construction (thesis section 5.1.2).
+    """
+
+    class Settings(Config):
+        """The method's entry under `methods` in params.yaml."""
+
+    # Whether the method is pointless on a frozen embedder, so that it fine-tunes a pre-trained one.
+    trains_embedder: ClassVar[bool] = False
+    # Whether it reads nothing but the embedder's output for plain images, which can then be cached.
+    reads_features_only: ClassVar[bool] = True
+    # Set by a method that brings its own norm, and so ignores `bn`.
+    own_norm: ClassVar[str | None] = None
+    needs_domain_encoder: ClassVar[bool] = False
+    # Whether its loss names the training classes, of which there are `spec.named_classes`.
+    names_classes: ClassVar[bool] = False
+
+    def __init__(self, spec: Spec) -> None:
+        super().__init__()
+        self.settings: Any = self.Settings(**spec.settings)
+        # With defaults written out, a saved model does not change when a default does.
+        self.spec = spec.model_copy(update={"settings": self.settings.model_dump(mode="json")})
+        self.embedder = Embedder(
+            spec.channels, spec.trunk, self.make_norm, latent=spec.latent, size=spec.size
+        )
+
+    def make_norm(self, channels: int) -> Norm:
+        return NORMS[self.spec.bn](channels)
+
+    def adapt_tasks(self, support: Support) -> State:
+        raise NotImplementedError
+
+    def predict_tasks(self, state: State, queries: Tensor) -> Tensor:
+        """Queries [tasks, images, channels, size, size] -> logits [tasks, images, ways]."""
+        raise NotImplementedError
+
+    def losses(self, source: TaskSource) -> dict[str, Tensor]:
+        """One training step's scalars. `loss` is minimised, and all are logged."""
+        tasks = source.class_tasks()
+        return query_losses(
+            self.predict_tasks(self.adapt_tasks(tasks.support), tasks.queries), tasks
+        )
+
+    def images_per_step(self, shape: TaskShape, tasks: int) -> int:
+        """How many labelled images `losses` draws, so that methods get equal budgets."""
+        return tasks * shape.images
+
+    def task_measures(self, state: State) -> dict[str, Tensor]:
+        """Numbers [tasks] to average over each domain's evaluation episodes."""
+        return {}
+
+    def summary(self) -> dict[str, Any]:
+        """Learned values worth reporting."""
+        return {}
+
+    @true_float32()
+    def adapt(self, support: Tensor, labels: Tensor) -> State:
+        """Learn one task from images [S, C, H, W] in [0, 1] and labels [S] from 0 to ways - 1."""
+        self._check_images("support", support)
+        if labels.shape != support.shape[:1] or labels.is_floating_point() or not len(labels):
+            raise InputError(
+                f"expected one integer label for each of the {len(support)} support images, and at "
+                f"least one, got {labels.dtype} {list(labels.shape)}"
+            )
+        present = labels.unique().tolist()
+        if present != list(range(len(present))):
+            raise InputError(f"labels must count up from 0 without gaps, got {present}")
+        # Inner loops need autograd, which inference mode and its tensors rule out.
+        gradients = torch.is_grad_enabled() and any(p.requires_grad for p in self.parameters())
+        with torch.inference_mode(False), torch.set_grad_enabled(gradients):
+            images = self._as_task(support).clone()
+            return self.adapt_tasks(
+                Support(images, labels.to(images.device).long().clone()[None], len(present))
+            )
+
+    @true_float32()
+    def predict(self, state: State, queries: Tensor) -> Tensor:
+        """Logits [Q, ways] for images [Q, C, H, W] of the task that `adapt` learned."""
+        self._check_images("queries", queries)
+        # No queries still have a number of ways, which only a forward pass tells.
+        batch = queries if len(queries) else queries.new_zeros(1, *queries.shape[1:])
+        return self.predict_tasks(state, self._as_task(batch))[0, : len(queries)]
+
+    def save(self, path: Path | str) -> None:
+        ModelFile("few-shot", self.spec.model_dump(mode="json"), self.state_dict()).write(path)
+
+    def _as_task(self, images: Tensor) -> Tensor:
+        return images.to(next(self.parameters()))[None]
+
+    def _check_images(self, name: str, images: Tensor) -> None:
+        expected = [self.spec.channels, self.spec.size, self.spec.size]
+        if list(images.shape[1:]) != expected or not images.is_floating_point():
+            raise InputError(
+                f"{name}: expected float images [N, {str(expected)[1:]} in [0, 1], "
+                f"got {images.dtype} {list(images.shape)}"
+            )
+
+
+def query_losses(logits: Tensor, tasks: Tasks) -> dict[str, Tensor]:
+    labels = tasks.query_labels
+    return {"loss": cross_entropy(logits, labels), "accuracy": accuracy(logits, labels)}

@@ -1,0 +1,1 @@
+"""Trunks that are chosen by name: each file here defines one `TrunkNetwork`."""
