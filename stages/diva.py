@@ -27,7 +27,8 @@ def plan_fit(params: ParamReader, name: str) -> PretrainingPlan:
         return pretraining.plan_pretraining(params, Diva, run)
     images = params.profile("colour.total_images", int)
     plan = pretraining.plan_pretraining(params, Diva, run, images)
-    return plan.model_copy(update={"data": "colour"})
+    upright = plan.budget.model_copy(update={"turned": False})  # A mirrored horse is a horse.
+    return plan.model_copy(update={"data": "colour", "budget": upright})
 
 
 def fit(stage: Stage, plan: PretrainingPlan, name: str) -> None:

@@ -7,23 +7,23 @@ import torch
 from pydantic import Field
 from torch import Generator, Tensor, nn
 
-from shiftshot.common.config import Config
-from shiftshot.common.modelfile import ModelFile
+from shiftshot.common.config import Config, parse
+from shiftshot.common.limits import Labels, Side, Width
+from shiftshot.common.modelfile import ModelFile, restore
 from shiftshot.data.batches import Batch
 from shiftshot.data.episodes import TURNS
 from shiftshot.nn.embedder import Embedder, Trunk
 
-Width = Annotated[int, Field(gt=0, le=4096)]
 Weight = Annotated[float, Field(ge=0, le=1e6)]  # Of a term in a loss.
 
 
 class PretrainingSpec(Config):
     settings: dict[str, Any] = {}
     trunk: Trunk
-    channels: int
-    size: int
-    classes: int
-    domains: int
+    channels: Width
+    size: Side
+    classes: Labels
+    domains: Labels
     turned: bool = False  # Whether each class also has seven turned and mirrored copies.
 
     @property
@@ -69,7 +69,5 @@ class PretrainingModel(nn.Module):
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
-        file = ModelFile.read(path, cls.__name__.lower())
-        model = cls(PretrainingSpec(**file.spec))
-        model.load_state_dict(file.tensors)
-        return model.eval()
+        kind = cls.__name__.lower()
+        return restore(path, kind, lambda spec: cls(parse(PretrainingSpec, spec, "spec"))).eval()

@@ -9,10 +9,11 @@ from pydantic import Field
 from torch import Generator, Tensor, nn
 from torch.nn import functional as F
 
+from shiftshot.common.limits import Width
 from shiftshot.data.batches import Batch
 from shiftshot.nn.embedder import Embedder
 from shiftshot.nn.layers import accuracy, entropy, gaussian_kl
-from shiftshot.pretraining.base import PretrainingModel, PretrainingSpec, Weight, Width
+from shiftshot.pretraining.base import PretrainingModel, PretrainingSpec, Weight
 from shiftshot.pretraining.decoding import DecoderSettings
 from shiftshot.pretraining.heads import ClassHead, by_orientation
 from shiftshot.pretraining.variational import ConvEncoder, Encoder, Gaussian

@@ -9,10 +9,11 @@ from pydantic import Field
 from torch import Generator, Tensor, nn
 
 from shiftshot.common.config import Config
+from shiftshot.common.limits import Width
 from shiftshot.data.batches import Batch
 from shiftshot.nn.adamw import AdamW
 from shiftshot.nn.layers import mlp
-from shiftshot.pretraining.base import Weight, Width
+from shiftshot.pretraining.base import Weight
 from shiftshot.pretraining.diva import Diva
 
 Bound = Literal["sigmoid", "none"]

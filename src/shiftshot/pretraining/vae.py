@@ -3,10 +3,11 @@
 from pydantic import Field
 from torch import Generator, Tensor
 
+from shiftshot.common.limits import Width
 from shiftshot.data.batches import Batch
 from shiftshot.nn.embedder import Embedder
 from shiftshot.nn.layers import gaussian_kl
-from shiftshot.pretraining.base import PretrainingModel, PretrainingSpec, Weight, Width
+from shiftshot.pretraining.base import PretrainingModel, PretrainingSpec, Weight
 from shiftshot.pretraining.decoding import DecoderSettings
 from shiftshot.pretraining.variational import Encoder
 

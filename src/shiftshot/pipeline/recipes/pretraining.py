@@ -76,6 +76,7 @@ class Pretraining(Generic[Model]):
             size=size,
             classes=len(self.benchmark.classes("train")),
             domains=len(self.domains),
+            turned=plan.budget.turned,
         )
         with seeded(seed, "weights"):
             self.model = kind(spec).to(self.store.device)

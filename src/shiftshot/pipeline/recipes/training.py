@@ -91,7 +91,7 @@ def common_settings(params: ParamReader, seeds: int) -> dict[str, Any]:
 
 
 def trunk_imports(trunk: Trunk) -> tuple[str, ...]:
-    return (module,) if (module := getattr(trunk, "module", None)) else ()
+    return (trunk.module,) if trunk.module else ()
 
 
 def open_data(stage: Stage, hardware: Hardware, name: str) -> tuple[Benchmark, ImageStore]:
