@@ -1,4 +1,5 @@
 # The second paper's pipeline: `dvc repro stages/bilevel/dvc.yaml`. The root pipeline never needs it.
+# Its stamps come from the root pipeline's `check`.
 
 vars:
   - ../../params.yaml
@@ -7,144 +8,76 @@ stages:
   domains:
     cmd: sh stages/run bilevel/domains
     wdir: ../..
-    deps:
-      [stages/bilevel/domains.py, src/shiftshot/bilevel/domain.py,
-       src/shiftshot/bilevel/episodes.py, src/shiftshot/bilevel/records.py,
-       src/shiftshot/bilevel/settings.py, src/shiftshot/bilevel/sources.py, src/shiftshot/common,
-       src/shiftshot/data/benchmark.py, src/shiftshot/data/build.py,
-       src/shiftshot/data/corruptions.py, src/shiftshot/data/domains.py,
-       src/shiftshot/data/glyphs.py, src/shiftshot/data/images.py, src/shiftshot/data/imaging.py,
-       src/shiftshot/data/listing.py, src/shiftshot/data/omniglot.py, src/shiftshot/data/sources.py,
-       src/shiftshot/pipeline/launch.py, src/shiftshot/pipeline/stage.py]
-    params: [bilevel, profile, 'profiles.${profile}.bilevel']
-    outs:
-      - metrics/bilevel/domains.json: {cache: false}
+    always_changed: true
+    deps: [.stamps/bilevel-domains]
+    outs: [{metrics/bilevel/domains.json: &uncached {cache: false}}, {metrics/bilevel/seen.json: *uncached}]
 
+  fit_sdl:
+    cmd: sh stages/run bilevel/sdl.fit
+    wdir: ../..
+    meta: {minutes: 6}
+    deps: [.stamps/bilevel-sdl.fit, metrics/bilevel/seen.json]
+    outs: [models/bilevel/sdl, models/runs/bilevel/sdl]
+    plots: [{plots/curves/bilevel/sdl: &loss {cache: false, x: step, y: loss}}]
   sdl:
-    cmd: sh stages/run bilevel/sdl
+    cmd: sh stages/run bilevel/sdl.score
     wdir: ../..
-    meta: {minutes: 8}
-    deps:
-      [metrics/bilevel/domains.json, stages/bilevel/sdl.py, src/shiftshot/bilevel/backbone.py,
-       src/shiftshot/bilevel/domain.py, src/shiftshot/bilevel/episodes.py,
-       src/shiftshot/bilevel/evaluation.py, src/shiftshot/bilevel/models.py,
-       src/shiftshot/bilevel/records.py, src/shiftshot/bilevel/settings.py,
-       src/shiftshot/bilevel/sources.py, src/shiftshot/bilevel/study.py, src/shiftshot/common,
-       src/shiftshot/data/benchmark.py, src/shiftshot/data/build.py,
-       src/shiftshot/data/corruptions.py, src/shiftshot/data/domains.py,
-       src/shiftshot/data/episodes.py, src/shiftshot/data/glyphs.py, src/shiftshot/data/images.py,
-       src/shiftshot/data/imaging.py, src/shiftshot/data/listing.py, src/shiftshot/data/omniglot.py,
-       src/shiftshot/data/sources.py, src/shiftshot/nn, src/shiftshot/pipeline/jobs.py,
-       src/shiftshot/pipeline/launch.py, src/shiftshot/pipeline/stage.py,
-       src/shiftshot/training/hardware.py, src/shiftshot/training/loop.py,
-       src/shiftshot/training/optimiser.py, src/shiftshot/training/statistics.py]
-    params: [seed, device, precision, threads, compile, profile, 'profiles.${profile}.bilevel']
-    outs:
-      - models/bilevel/sdl
-      - metrics/bilevel/runs/sdl: {cache: false}
-      - plots/curves/bilevel/runs/sdl: {cache: false}
+    meta: {minutes: 2}
+    deps: [.stamps/bilevel-sdl.score, metrics/bilevel/domains.json, models/bilevel/sdl, models/runs/bilevel/sdl]
+    outs: [{metrics/bilevel/runs/sdl: *uncached}]
 
+  fit_mdl:
+    cmd: sh stages/run bilevel/mdl.fit
+    wdir: ../..
+    meta: {minutes: 10}
+    deps: [.stamps/bilevel-mdl.fit, metrics/bilevel/seen.json]
+    outs: [models/bilevel/mdl.safetensors, models/runs/bilevel/mdl]
+    plots: [{plots/curves/bilevel/mdl.csv: *loss}]
   mdl:
-    cmd: sh stages/run bilevel/mdl
+    cmd: sh stages/run bilevel/mdl.score
     wdir: ../..
-    meta: {minutes: 6}
-    deps:
-      [metrics/bilevel/domains.json, stages/bilevel/mdl.py, src/shiftshot/bilevel/backbone.py,
-       src/shiftshot/bilevel/domain.py, src/shiftshot/bilevel/episodes.py,
-       src/shiftshot/bilevel/evaluation.py, src/shiftshot/bilevel/models.py,
-       src/shiftshot/bilevel/records.py, src/shiftshot/bilevel/settings.py,
-       src/shiftshot/bilevel/sources.py, src/shiftshot/bilevel/study.py, src/shiftshot/common,
-       src/shiftshot/data/benchmark.py, src/shiftshot/data/build.py,
-       src/shiftshot/data/corruptions.py, src/shiftshot/data/domains.py,
-       src/shiftshot/data/episodes.py, src/shiftshot/data/glyphs.py, src/shiftshot/data/images.py,
-       src/shiftshot/data/imaging.py, src/shiftshot/data/listing.py, src/shiftshot/data/omniglot.py,
-       src/shiftshot/data/sources.py, src/shiftshot/nn, src/shiftshot/pipeline/jobs.py,
-       src/shiftshot/pipeline/launch.py, src/shiftshot/pipeline/stage.py,
-       src/shiftshot/training/hardware.py, src/shiftshot/training/loop.py,
-       src/shiftshot/training/optimiser.py, src/shiftshot/training/statistics.py]
-    params:
-      [bilevel.adaptation, seed, device, precision, threads, compile, profile,
-       'profiles.${profile}.bilevel']
-    outs:
-      - models/bilevel/mdl.safetensors
-      - models/bilevel/mdl_adapted.safetensors
-      - metrics/bilevel/runs/mdl.json: {cache: false}
-      - metrics/bilevel/runs/mdl_adapted.json: {cache: false}
-      - plots/curves/bilevel/runs/mdl.csv: {cache: false}
-      - plots/curves/bilevel/runs/mdl_adapted.csv: {cache: false}
+    meta: {minutes: 3}
+    deps: [.stamps/bilevel-mdl.score, metrics/bilevel/domains.json, models/bilevel/mdl.safetensors, models/runs/bilevel/mdl]
+    outs: [{metrics/bilevel/runs/mdl.json: *uncached}, {metrics/bilevel/runs/mdl_adapted.json: *uncached}]
 
+  fit_two_level:
+    cmd: sh stages/run bilevel/two_level.fit
+    wdir: ../..
+    meta: {minutes: 11}
+    deps: [.stamps/bilevel-two_level.fit, metrics/bilevel/seen.json]
+    outs: [models/bilevel/2l_meta.safetensors, models/runs/bilevel/2l_meta]
+    plots: [{plots/curves/bilevel/2l_meta.csv: *loss}]
   two_level:
-    cmd: sh stages/run bilevel/two_level
+    cmd: sh stages/run bilevel/two_level.score
     wdir: ../..
-    meta: {minutes: 6}
-    deps:
-      [metrics/bilevel/domains.json, stages/bilevel/two_level.py, src/shiftshot/bilevel/backbone.py,
-       src/shiftshot/bilevel/domain.py, src/shiftshot/bilevel/episodes.py,
-       src/shiftshot/bilevel/evaluation.py, src/shiftshot/bilevel/models.py,
-       src/shiftshot/bilevel/records.py, src/shiftshot/bilevel/settings.py,
-       src/shiftshot/bilevel/sources.py, src/shiftshot/bilevel/study.py, src/shiftshot/common,
-       src/shiftshot/data/benchmark.py, src/shiftshot/data/build.py,
-       src/shiftshot/data/corruptions.py, src/shiftshot/data/domains.py,
-       src/shiftshot/data/episodes.py, src/shiftshot/data/glyphs.py, src/shiftshot/data/images.py,
-       src/shiftshot/data/imaging.py, src/shiftshot/data/listing.py, src/shiftshot/data/omniglot.py,
-       src/shiftshot/data/sources.py, src/shiftshot/nn, src/shiftshot/pipeline/jobs.py,
-       src/shiftshot/pipeline/launch.py, src/shiftshot/pipeline/results.py,
-       src/shiftshot/pipeline/stage.py, src/shiftshot/training/hardware.py,
-       src/shiftshot/training/loop.py, src/shiftshot/training/optimiser.py,
-       src/shiftshot/training/statistics.py]
-    params:
-      [bilevel.subspace, bilevel.adaptation, seed, device, precision, threads, compile, profile,
-       'profiles.${profile}.bilevel']
-    outs:
-      - models/bilevel/2l_meta.safetensors
-      - metrics/bilevel/runs/2l_meta.json: {cache: false}
-      - plots/curves/bilevel/runs/2l_meta.csv: {cache: false}
+    meta: {minutes: 2}
+    deps: [.stamps/bilevel-two_level.score, metrics/bilevel/domains.json, models/bilevel/2l_meta.safetensors,
+           models/runs/bilevel/2l_meta]
+    outs: [{metrics/bilevel/runs/2l_meta.json: *uncached}]
 
+  fit_variant:
+    foreach: ${bilevel.variants}
+    do:
+      cmd: sh stages/run bilevel/two_level.fit '${key}'
+      wdir: ../..
+      meta: {minutes: 3}
+      deps: ['.stamps/bilevel-two_level.fit-${key}', metrics/bilevel/seen.json, models/runs/bilevel/2l_meta]
+      outs: ['models/bilevel/${key}.safetensors', 'models/runs/bilevel/${key}']
+      plots: [{'plots/curves/bilevel/${key}.csv': *loss}]
   variant:
     foreach: ${bilevel.variants}
     do:
-      cmd: sh stages/run bilevel/two_level ${key}
+      cmd: sh stages/run bilevel/two_level.score '${key}'
       wdir: ../..
-      meta: {minutes: 3}
-      deps:
-        [metrics/bilevel/domains.json, metrics/bilevel/runs/2l_meta.json,
-         stages/bilevel/two_level.py, src/shiftshot/bilevel/backbone.py,
-         src/shiftshot/bilevel/domain.py, src/shiftshot/bilevel/episodes.py,
-         src/shiftshot/bilevel/evaluation.py, src/shiftshot/bilevel/models.py,
-         src/shiftshot/bilevel/records.py, src/shiftshot/bilevel/settings.py,
-         src/shiftshot/bilevel/sources.py, src/shiftshot/bilevel/study.py, src/shiftshot/common,
-         src/shiftshot/data/benchmark.py, src/shiftshot/data/build.py,
-         src/shiftshot/data/corruptions.py, src/shiftshot/data/domains.py,
-         src/shiftshot/data/episodes.py, src/shiftshot/data/glyphs.py, src/shiftshot/data/images.py,
-         src/shiftshot/data/imaging.py, src/shiftshot/data/listing.py,
-         src/shiftshot/data/omniglot.py, src/shiftshot/data/sources.py, src/shiftshot/nn,
-         src/shiftshot/pipeline/jobs.py, src/shiftshot/pipeline/launch.py,
-         src/shiftshot/pipeline/results.py, src/shiftshot/pipeline/stage.py,
-         src/shiftshot/training/hardware.py, src/shiftshot/training/loop.py,
-         src/shiftshot/training/optimiser.py, src/shiftshot/training/statistics.py]
-      params:
-        ['bilevel.variants.${key}', bilevel.subspace, bilevel.adaptation, seed, device, precision,
-         threads, compile, profile, 'profiles.${profile}.bilevel']
-      outs:
-        - models/bilevel/${key}.safetensors
-        - metrics/bilevel/runs/${key}.json: {cache: false}
-        - plots/curves/bilevel/runs/${key}.csv: {cache: false}
+      deps: ['.stamps/bilevel-two_level.score-${key}', metrics/bilevel/domains.json, 'models/bilevel/${key}.safetensors',
+             'models/runs/bilevel/${key}']
+      outs: [{'metrics/bilevel/runs/${key}.json': *uncached}]
 
   report:
     cmd: sh stages/run bilevel/report
     wdir: ../..
-    deps:
-      [metrics/bilevel/domains.json, metrics/bilevel/runs, stages/bilevel/report.py,
-       src/shiftshot/bilevel/report.py, src/shiftshot/bilevel/settings.py, src/shiftshot/common,
-       src/shiftshot/pipeline/launch.py, src/shiftshot/pipeline/results.py,
-       src/shiftshot/pipeline/stage.py, src/shiftshot/report/document.py,
-       src/shiftshot/report/names.py, src/shiftshot/training/statistics.py]
-    params: [bilevel, profile, 'profiles.${profile}.bilevel']
-    outs:
-      - metrics/bilevel/table2.json: {cache: false}
-      - metrics/bilevel/table3.json: {cache: false}
-      - metrics/bilevel/table4.json: {cache: false}
-      - plots/bilevel/report.html: {cache: false}
-      - plots/bilevel/tables.tex: {cache: false}
-      - docs/bilevel_results.md: {cache: false}
-      - metrics/bilevel/summary.json: {cache: false}
+    deps: [.stamps/bilevel-report, metrics/bilevel/domains.json, metrics/bilevel/runs]
+    outs: [{metrics/bilevel/summary.json: *uncached}, {metrics/bilevel/table2.json: *uncached},
+           {metrics/bilevel/table3.json: *uncached}, {metrics/bilevel/table4.json: *uncached},
+           {plots/bilevel/report.html: *uncached}, {plots/bilevel/tables.tex: *uncached},
+           {docs/bilevel_results.md: *uncached}]

@@ -1,13 +1,24 @@
 """One model for all seen domains (equation 6), tested as it is and with 2L-Meta's adaptation."""
 
-from shiftshot.bilevel.models import MultiDomain
-from shiftshot.bilevel.settings import Adaptation
-from shiftshot.bilevel.study import Study
+from shiftshot.bilevel.settings import Shared
+from shiftshot.pipeline.params import ParamReader
+from shiftshot.pipeline.recipes import bilevel
 from shiftshot.pipeline.stage import Stage
 
 
-def main(stage: Stage) -> None:
-    study = Study(stage)
-    candidates = study.candidates("mdl", MultiDomain)
-    study.finish("mdl", candidates)
-    study.finish("mdl_adapted", candidates, stage.param("bilevel.adaptation", Adaptation))
+def plan_fit(params: ParamReader) -> bilevel.FitPlan:
+    seeds = params.param("bilevel", Shared).seeds
+    return bilevel.plan_fit(params, {"mdl": bilevel.joint_run(params)}, seeds)
+
+
+def fit(stage: Stage, plan: bilevel.FitPlan) -> None:
+    bilevel.fit_run(stage, plan, "mdl")
+
+
+def plan_score(params: ParamReader) -> bilevel.ScorePlan:
+    return bilevel.plan_score(params, adapts=True)
+
+
+def score(stage: Stage, plan: bilevel.ScorePlan) -> None:
+    bilevel.score_run(stage, plan.model_copy(update={"adaptation": None}), "mdl")
+    bilevel.score_run(stage, plan, "mdl", row="mdl_adapted")

@@ -2,17 +2,29 @@
 
 from pathlib import Path
 
-from shiftshot.bilevel.report import document, gather, metrics
 from shiftshot.bilevel.settings import Profile, Shared
 from shiftshot.common.files import write_json, write_text
+from shiftshot.pipeline.params import ParamReader
 from shiftshot.pipeline.results import reader
 from shiftshot.pipeline.stage import Stage
+from shiftshot.pipeline.stamps import Plan
+from shiftshot.report.bilevel import document, gather, metrics
 from shiftshot.report.document import to_html, to_latex, to_markdown
 
 
-def main(stage: Stage) -> None:
-    profile = stage.profile("bilevel", Profile)
-    tables = gather(reader(stage, "bilevel/runs"), profile, stage.param("bilevel", Shared))
+class ReportPlan(Plan):
+    profile: Profile
+    shared: Shared
+
+
+def plan(params: ParamReader) -> ReportPlan:
+    profile = params.profile("bilevel", Profile)
+    return ReportPlan(profile=profile, shared=params.param("bilevel", Shared))
+
+
+def main(stage: Stage, chosen: ReportPlan) -> None:
+    profile = chosen.profile
+    tables = gather(reader(stage, "bilevel/runs"), profile, chosen.shared)
     for name, rows in tables.items():
         write_json(f"metrics/bilevel/{name}.json", metrics(name, rows))
     blocks = document(tables, reader(stage, "bilevel")("domains"), profile)

@@ -1,16 +1,28 @@
-"""One model for each seen domain (equation 5), at the best of the same rate factors as MDL."""
+"""One model for each seen domain (equation 5)."""
 
-from shiftshot.bilevel.models import MultiDomain
-from shiftshot.bilevel.study import Study
+from shiftshot.bilevel.settings import Profile
+from shiftshot.pipeline.params import ParamReader
+from shiftshot.pipeline.recipes import bilevel
 from shiftshot.pipeline.stage import Stage
 
 
-def main(stage: Stage) -> None:
-    study = Study(stage)
-    for name, schedule in study.profile.seen.items():
-        batches = {name: schedule.batch}
-        candidates = [
-            study.train(f"{name}-{rate:g}", MultiDomain, batches, schedule.at(rate))
-            for rate in study.rates(schedule)
-        ]
-        study.finish(f"sdl/{name}", candidates)
+def plan_fit(params: ParamReader) -> bilevel.FitPlan:
+    runs = {
+        f"sdl/{name}": bilevel.ModelRun(batches={name: schedule.batch}, schedule=schedule)
+        for name, schedule in params.profile("bilevel", Profile).seen.items()
+    }
+    return bilevel.plan_fit(params, runs)
+
+
+def fit(stage: Stage, plan: bilevel.FitPlan) -> None:
+    for name in plan.runs:
+        bilevel.fit_run(stage, plan, name)
+
+
+def plan_score(params: ParamReader) -> bilevel.ScorePlan:
+    return bilevel.plan_score(params, adapts=False)
+
+
+def score(stage: Stage, plan: bilevel.ScorePlan) -> None:
+    for name in plan.collection.seen:
+        bilevel.score_run(stage, plan, f"sdl/{name}")

@@ -1,22 +1,27 @@
 """2L-Meta, or one of its variants at the learning rate that 2L-Meta chose."""
 
-from functools import partial
-
-from shiftshot.bilevel.models import TwoLevelMeta
-from shiftshot.bilevel.settings import Adaptation, Subspace, Variant
-from shiftshot.bilevel.study import Study
-from shiftshot.pipeline.results import reader
+from shiftshot.bilevel.settings import Shared
+from shiftshot.pipeline.params import ParamReader
+from shiftshot.pipeline.recipes import bilevel
 from shiftshot.pipeline.stage import Stage
 
+MAIN = "2l_meta"
 
-def main(stage: Stage, variant: str | None = None) -> None:
-    study, settings = Study(stage), stage.param("bilevel.subspace", Subspace)
-    if variant:
-        changes = stage.param(f"bilevel.variants.{variant}", Variant).model_dump(exclude_none=True)
-        make = partial(TwoLevelMeta, settings=settings.model_copy(update=changes))
-        candidates = [
-            study.train_jointly(variant, make, reader(stage, "bilevel/runs")("2l_meta")["rate"])
-        ]
-    else:
-        candidates = study.candidates("2l_meta", partial(TwoLevelMeta, settings=settings))
-    study.finish(variant or "2l_meta", candidates, stage.param("bilevel.adaptation", Adaptation))
+
+def plan_fit(params: ParamReader, name: str = MAIN) -> bilevel.FitPlan:
+    shared = params.param("bilevel", Shared)
+    changes = {} if name == MAIN else shared.variants[name].model_dump(exclude_none=True)
+    run = bilevel.joint_run(params, shared.subspace.model_copy(update=changes))
+    return bilevel.plan_fit(params, {name: run}, shared.seeds if name == MAIN else 1)
+
+
+def fit(stage: Stage, plan: bilevel.FitPlan, name: str = MAIN) -> None:
+    bilevel.fit_run(stage, plan, name, rate_of=None if name == MAIN else MAIN)
+
+
+def plan_score(params: ParamReader, name: str = MAIN) -> bilevel.ScorePlan:
+    return bilevel.plan_score(params, adapts=True)
+
+
+def score(stage: Stage, plan: bilevel.ScorePlan, name: str = MAIN) -> None:
+    bilevel.score_run(stage, plan, name)

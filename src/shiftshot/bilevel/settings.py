@@ -1,6 +1,6 @@
 """The params of the second pipeline."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
@@ -47,6 +47,10 @@ class Profile(Config):
             raise ValueError(f"{', '.join(sorted(both))} cannot be both seen and unseen")
         return self
 
+    def joint_batches(self) -> dict[str, int]:
+        first, *others = self.seen
+        return {first: self.first_batch} | dict.fromkeys(others, self.joint.batch)
+
     def collection(self) -> Collection:
         return Collection(
             folder=self.folder, size=self.size, seen=tuple(self.seen), unseen=self.unseen
@@ -57,6 +61,8 @@ class Subspace(Config):
     rank: float = Field(default=0.75, gt=0, le=1)  # As a share of the feature width.
     lower_steps: PositiveInt = 2
     penalty: NonNegativeFloat = 0.3  # The supplement's lambda.
+    # What the lower steps fit: the upper level's own batch, or one earlier batch each.
+    lower_batches: Literal["same", "earlier"] = "same"
 
 
 class Adaptation(Config):
