@@ -1,10 +1,7 @@
-"""Batches of images, decoded on other threads while the model works on an earlier one."""
+"""The training batches of the second pipeline."""
 
-import os
-from collections import deque
-from collections.abc import Callable, Generator, Iterable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from typing import NamedTuple, TypeVar
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -12,11 +9,6 @@ from torch import Tensor
 
 from shiftshot.bilevel.domain import Domain
 from shiftshot.common.seeds import derive_seed
-
-MOST_DECODERS = 16  # Each holds a whole batch.
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 class Batch(NamedTuple):
@@ -39,29 +31,3 @@ def draw_batch(domains: Sequence[Domain], sizes: Sequence[int], seed: int, step:
         images.append(domain.read(list(zip(classes, positions, strict=True))))
         labels.append(torch.from_numpy(drawn))
     return Batch(torch.cat(images), labels)
-
-
-def read_ahead(
-    read: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
-) -> Generator[Result, None, None]:
-    """Like `map(read, items)`, but `threads` further items are read while one is in use.
-
-    By default there is a thread for each core of this job. Pillow decodes and resizes without
-    Python's lock, so they run in parallel. Close the generator to stop early.
-
-    >>> for images in read_ahead(domain.read, [keys[:128], keys[128:]]): ...
-    """
-    threads = threads or min(MOST_DECODERS, _cores())
-    with ThreadPoolExecutor(threads) as pool:
-        pending: deque[Future[Result]] = deque()
-        for item in items:
-            pending.append(pool.submit(read, item))
-            if len(pending) > threads:
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-
-
-def _cores() -> int:
-    # torch's own count would not do: a job that trains on a GPU keeps that at one.
-    return int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1)

@@ -7,10 +7,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from shiftshot.bilevel.batches import read_ahead
 from shiftshot.bilevel.domain import Domain, Key
 from shiftshot.bilevel.episodes import fixed_episodes
 from shiftshot.bilevel.models import MultiDomain, domain_loss
+from shiftshot.common.ahead import read_ahead
 from shiftshot.nn.layers import accuracy, class_means, cosines, descend
 from shiftshot.training.statistics import estimate
 

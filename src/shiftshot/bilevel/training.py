@@ -9,11 +9,12 @@ from statistics import fmean
 from torch import Tensor
 
 from shiftshot.bilevel.backbone import augment
-from shiftshot.bilevel.batches import Batch, draw_batch, read_ahead
+from shiftshot.bilevel.batches import Batch, draw_batch
 from shiftshot.bilevel.domain import Domain
 from shiftshot.bilevel.evaluation import Embedded, accuracies, embed
 from shiftshot.bilevel.models import MultiDomain
 from shiftshot.bilevel.settings import Schedule
+from shiftshot.common.ahead import read_ahead
 from shiftshot.training.loop import Curve, Job, Step, seeded, train
 
 MakeModel = Callable[[list[int]], MultiDomain]  # From each domain's number of training classes.

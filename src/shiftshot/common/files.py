@@ -1,8 +1,10 @@
 """Atomic writes: a reader sees the old file or the whole new one."""
 
+import errno
 import json
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,6 +24,16 @@ def atomic(path: Path | str) -> Iterator[Path]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def reserve(path: Path) -> None:
+    """Claim a sparse file's space now. Writing to its memory map on a full disk is a bus error."""
+    size, free = path.stat().st_size, shutil.disk_usage(path).free
+    if size > free:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path.parent))
+    if hasattr(os, "posix_fallocate"):
+        with path.open("r+b") as file:
+            os.posix_fallocate(file.fileno(), 0, size)
 
 
 def write_text(path: Path | str, text: str) -> None:

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from shiftshot.common.errors import InputError
-from shiftshot.common.files import atomic, write_json
+from shiftshot.common.files import atomic, reserve, write_json
 from shiftshot.common.seeds import derive_seed
 from shiftshot.data import imaging
 from shiftshot.data.benchmark import Benchmark, Index, Source
@@ -52,6 +52,7 @@ def build_corrupted(
     count, *shape = clean.images.shape
     with atomic(folder / "images.npy") as partial:
         stored = np.lib.format.open_memmap(partial, "w+", np.uint8, (len(domains) * count, *shape))
+        reserve(partial)
         by_domain = dict(zip(domains, stored.reshape(len(domains), count, *shape), strict=True))
 
         def fill(domain: str, chunk: slice) -> None:

@@ -7,6 +7,7 @@ from shiftshot.data import extra_corruptions
 from shiftshot.data.corruptions import CORRUPTIONS
 from shiftshot.data.domains import DOMAIN_SPLITS, TEST_DOMAINS
 from shiftshot.data.imaging import Corruption
+from shiftshot.data.photo_corruptions import FOR_PHOTOS
 from shiftshot.data.settings import DataSettings
 
 
@@ -18,6 +19,8 @@ def corrupted_domains(settings: DataSettings) -> tuple[dict[str, str], dict[str,
     ('test', 'train')
     """
     functions = CORRUPTIONS | {name: _extra(name) for name in settings.corruptions}
+    if settings.content == "photos":
+        functions |= FOR_PHOTOS
     for name in settings.test_domains:
         if name not in functions:
             raise unknown("data.test_domains", name, functions)

@@ -14,9 +14,10 @@ from scipy import ndimage
 from shiftshot.common.errors import InputError, unknown
 from shiftshot.common.seeds import derive_seed
 from shiftshot.data import imaging
+from shiftshot.data.benchmark import Content
 from shiftshot.data.domains import DOMAIN_SPLITS
 
-SIZES = range(28, 129)
+SIZES = range(28, 513)
 PIXELS_PER_CHUNK = 1 << 20
 
 
@@ -150,8 +151,22 @@ def chunks(images: np.ndarray) -> list[slice]:
     return [slice(first, min(first + step, len(images))) for first in range(0, len(images), step)]
 
 
-def corrupt(images: ArrayLike, domain: str, seed: int = 0) -> np.ndarray:
-    """Corrupt uint8 images [N, size, size] or [N, channels, size, size], bright ink on black."""
+def _are_photos(planes: np.ndarray) -> bool:
+    """Grey images of MNIST-C's own size are always corrupted as it does."""
+    return planes.shape[1:] != (1, 28, 28) and bool(planes.size) and np.median(planes) > 32
+
+
+def corrupt(
+    images: ArrayLike, domain: str, seed: int = 0, content: Content | None = None
+) -> np.ndarray:
+    """Corrupt uint8 images [N, size, size] or [N, channels, size, size].
+
+    `content` is `drawings`, bright ink on black, or `photos`. By default, images that are mostly
+    black are drawings.
+
+    >>> corrupt(np.zeros((2, 28, 28), np.uint8), "brightness")[0, 0, 0]
+    np.uint8(128)
+    """
     if domain not in CORRUPTIONS:
         raise unknown("domain", domain, DOMAIN_SPLITS)
     images = np.asarray(images)
@@ -162,9 +177,13 @@ def corrupt(images: ArrayLike, domain: str, seed: int = 0) -> np.ndarray:
             "expected uint8 images [N, size, size] or [N, 1 or 3, size, size] with a size from "
             f"{SIZES[0]} to {SIZES[-1]}, got {images.dtype} {list(shape)}"
         )
-    planes = images if images.ndim == 4 else images[:, None]
+    planes, corruption = images if images.ndim == 4 else images[:, None], CORRUPTIONS[domain]
+    if content == "photos" or (content is None and _are_photos(planes)):
+        from shiftshot.data.photo_corruptions import FOR_PHOTOS
+
+        corruption = FOR_PHOTOS.get(domain, corruption)
     result = np.empty_like(planes)
     for chunk in chunks(planes):
         chunk_seed = derive_seed(seed, domain, chunk.start)
-        result[chunk] = imaging.apply(CORRUPTIONS[domain], planes[chunk], chunk_seed)
+        result[chunk] = imaging.apply(corruption, planes[chunk], chunk_seed)
     return result.reshape(shape)

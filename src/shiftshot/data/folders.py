@@ -1,9 +1,6 @@
 """A benchmark from the user's own folder, with its real domains or under the 16 corruptions."""
 
-import csv
-import io
-import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,14 +10,12 @@ from shiftshot.common.seeds import derive_seed
 from shiftshot.data.benchmark import Benchmark, Index, Source, pixel_digest
 from shiftshot.data.build import CleanImages, build_corrupted, write_benchmark
 from shiftshot.data.corrupted_domains import corrupted_domains
+from shiftshot.data.faults import Faults
 from shiftshot.data.framing import Framing
-from shiftshot.data.images import read_picture
 from shiftshot.data.listing import Classes, list_domains
+from shiftshot.data.reading import read_classes, read_framed, voters
 from shiftshot.data.settings import DataSettings
-
-SPLIT_FILE = "split.csv"
-SPLITS = {"train": "train", "val": "val", "validation": "val", "test": "test"}
-POLARITY_VOTERS = 50
+from shiftshot.data.split_file import SPLIT_FILE, find_split_file, read_split
 
 
 @dataclass(frozen=True)
@@ -39,8 +34,9 @@ class Plan:
         )
 
 
-def plan_folder(folder: Path, settings: DataSettings) -> Plan:
-    files = list_domains(folder)
+def plan_folder(folder: Path, settings: DataSettings, faults: Faults | None = None) -> Plan:
+    """What cannot be used is added to `faults`. Without those, it is all raised as one error."""
+    files = list_domains(folder, faults)
     if len(files) > 1 and settings.rotations:
         raise InputError("data.rotations: works with the corruptions only, not with domain folders")
     if len(files) > 1 and settings.corruptions:
@@ -49,8 +45,8 @@ def plan_folder(folder: Path, settings: DataSettings) -> Plan:
         corrupted_domains(settings)
     names = sorted({name for classes in files.values() for name in classes})
     domains = _split_domains(list(files), settings)
-    if (folder / SPLIT_FILE).exists():
-        return Plan(files, domains, _given_split(folder / SPLIT_FILE, names), SPLIT_FILE)
+    if given := find_split_file(folder):
+        return Plan(files, domains, read_split(given, names), SPLIT_FILE)
     shares = {"val": settings.validation_share, "test": settings.test_share}
     return Plan(
         files, domains, _seeded_split(names, shares, settings.seed), f"seed {settings.seed}"
@@ -60,9 +56,19 @@ def plan_folder(folder: Path, settings: DataSettings) -> Plan:
 def build_from_folder(
     folder: Path, settings: DataSettings, target: Path, threads: int
 ) -> Benchmark:
-    plan = plan_folder(folder, settings)
+    """What cannot be used is named on standard error, and the benchmark is built from the rest."""
+    faults = Faults(as_they_come=True)
+    plan = plan_folder(folder, settings, faults)
     framing = Framing(settings.size, 3 if settings.colour else 1, settings.content, settings.ink)
-    images = np.concatenate([frame_domain(classes, framing) for classes in plan.files.values()])
+    framed, files = [], {}
+    for domain, classes in plan.files.items():
+        files[domain] = kept = {name: list[Path]() for name in classes}
+        for name, read in read_classes(classes, framing, faults):
+            kept[name].append(Path(read.name))
+            framed.append(read.image)
+    if not framed:
+        raise InputError(f"{folder}: none of its images could be read")
+    plan, images = replace(plan, files=files), np.stack(framed)
     source = Source(
         name=folder.resolve().name,
         split=plan.split,
@@ -84,8 +90,10 @@ def build_from_folder(
 def frame_domain(classes: Classes, framing: Framing) -> np.ndarray:
     """One domain's images in class order, with one polarity for all of them."""
     files = [file for members in classes.values() for file in members]
-    framing = framing.decided_by(map(read_picture, files[:: max(1, len(files) // POLARITY_VOTERS)]))
-    return np.stack([framing(read_picture(file)) for file in files])
+    faults = Faults()
+    images = [read.image for read in read_framed(files, framing.decided_by(voters(files)), faults)]
+    faults.raise_all()
+    return np.stack(images)
 
 
 def _seeded_split(names: list[str], shares: dict[str, float], seed: int) -> dict[str, str]:
@@ -108,26 +116,3 @@ def _split_domains(names: list[str], settings: DataSettings) -> dict[str, str]:
     if settings.test_domains:
         return {name: "test" if name in settings.test_domains else "train" for name in names}
     return _seeded_split(names, {"test": 1 / 3}, settings.seed)
-
-
-def _given_split(path: Path, names: list[str]) -> dict[str, str]:
-    """Rows of `class,split`, with or without that header, as a spreadsheet saves them."""
-    try:
-        text = unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from error
-    delimiter = max(",;\t", key=text.strip().partition("\n")[0].count)
-    given: dict[str, str] = {}
-    for line, row in enumerate(csv.reader(io.StringIO(text), delimiter=delimiter), 1):
-        name, split, *_ = (cell.strip() for cell in [*row, "", ""])
-        if not (name or split) or (name.lower(), split.lower()) == ("class", "split"):
-            continue
-        if split.lower() not in SPLITS:
-            raise unknown(f"{path}, line {line}", split, ("train", "val", "test"))
-        if name not in names:
-            raise InputError(f"{path}, line {line}: there is no class folder named {name!r}")
-        if given.setdefault(name, SPLITS[split.lower()]) != SPLITS[split.lower()]:
-            raise InputError(f"{path}, line {line}: class {name!r} is in two splits")
-    if missing := [name for name in names if name not in given]:
-        raise InputError(f"{path}: no split for class {missing[0]!r} ({len(missing)} in all)")
-    return {name: given[name] for name in names}

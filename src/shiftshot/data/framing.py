@@ -8,11 +8,17 @@ from PIL import Image
 
 from shiftshot.data.benchmark import Content
 from shiftshot.data.images import Picture
+from shiftshot.data.pages.ink import Found, all_ink, find_ink
+from shiftshot.data.pages.marks import INK_THRESHOLD
+from shiftshot.data.pages.paper import polarity
 from shiftshot.data.settings import Ink
 
-INK_THRESHOLD = 0.35  # Of the strongest ink. Anything fainter does not count towards the frame.
-STRAY_INK = 0.005  # The share of ink, on each side, that may lie outside the glyph: dust.
+STRAY_INK = 0.005  # The share of ink, on each side, that may lie outside the glyph.
 GLYPH_SHARE = 0.63  # What the median Omniglot glyph spans of its image, measured the same way.
+ROW_SHARE = 0.93  # What a row of letters spans.
+ROW_ASPECT = 2.0  # It is stretched across towards this.
+CLUTTER = 12  # Marks, in an image of the model's own size.
+LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 @dataclass(frozen=True)
@@ -26,85 +32,77 @@ class Framing:
         """Settle `auto` by a vote. Without one, each picture will decide for itself."""
         if self.ink != "auto" or self.content != "drawings":
             return self
-        votes = sum(_polarity(picture) for picture in examples if picture.cutout is None)
+        votes = sum(polarity(shades_of(page_of(p))) for p in examples if p.cutout is None)
         return replace(self, ink="light" if votes > 0 else "dark") if votes else self
 
     def __call__(self, picture: Picture) -> np.ndarray:
-        """uint8 [channels, size, size]."""
+        """uint8 [channels, size, size]. A drawing in which no ink is found is all zeros."""
         planes = self._photo(picture) if self.content == "photos" else self._drawing(picture)
         return np.rint(np.clip(planes, 0, 1) * 255).astype(np.uint8)
 
     def _photo(self, picture: Picture) -> np.ndarray:
         rows, columns, _ = picture.pixels.shape
-        return self._cut(
-            self._in_channels(picture.pixels), columns / 2, rows / 2, min(rows, columns)
-        )
+        side = min(rows, columns)
+        return self._cut(self._in_channels(picture.pixels), (columns / 2, rows / 2), (side, side))
 
     def _drawing(self, picture: Picture) -> np.ndarray:
-        if picture.cutout is not None:
-            bright = self._in_channels(picture.cutout[..., None])
-        else:
-            dark = self.ink == "dark" or (self.ink == "auto" and _polarity(picture) < 0)
-            bright = self._in_channels(1 - picture.pixels if dark else picture.pixels)
-        ink = np.maximum(bright - _paper(bright), 0)
-        strength = ink.max(-1)
-        if strength.max() < 0.02:  # Blank.
+        page = dark_on_light(picture, self.ink)
+        shades = shades_of(page)
+        found = find_ink(shades, page) if picture.cutout is None else all_ink(picture.cutout)
+        if found is None:
             return np.zeros((self.channels, self.size, self.size))
-        strokes = np.where(strength > INK_THRESHOLD * strength.max(), strength, 0)
-        (left, right), (top, bottom) = _extent(strokes.sum(0)), _extent(strokes.sum(1))
-        span = max(right - left, bottom - top)
-        # Marks from edge to edge at the model's own size: a prepared image with clutter in it.
-        if strength.shape == (self.size, self.size) and span > self.size - 1.5:
-            return bright.transpose(2, 0, 1)
-        planes = self._cut(ink, (left + right) / 2, (top + bottom) / 2, span / GLYPH_SHARE)
+        if shades.shape == (self.size, self.size) and found.marks >= CLUTTER:
+            return self._in_channels(1 - page).transpose(2, 0, 1)  # Prepared, and then corrupted.
+        ink = found.ink[..., None]
+        if self.channels == 3 and picture.cutout is None:
+            ink = ink * (1.01 - page) / (1.01 - shades[..., None])  # The pen's own colour.
+        planes = self._cut(self._in_channels(ink), *_frame(found))
         return planes / max(planes.max(), 1e-6)
 
     def _in_channels(self, pixels: np.ndarray) -> np.ndarray:
-        if pixels.shape[-1] == 3 and self.channels == 1:
-            return pixels @ np.array([[0.299], [0.587], [0.114]], np.float32)
+        pixels = shades_of(pixels)[..., None] if self.channels == 1 else pixels
         return np.broadcast_to(pixels, (*pixels.shape[:2], self.channels))
 
-    def _cut(self, pixels: np.ndarray, column: float, row: float, side: float) -> np.ndarray:
-        """The square about a point, at the model's size. Beyond the picture it is black."""
-        left, top = column - side / 2, row - side / 2
-        whole = (
-            int(np.floor(left)),
-            int(np.floor(top)),
-            int(np.ceil(left + side)),
-            int(np.ceil(top + side)),
-        )
-        box = left - whole[0], top - whole[1], left + side - whole[0], top + side - whole[1]
-        squares = (
-            Image.fromarray(plane.astype(np.float32)).crop(whole)
-            for plane in pixels.transpose(2, 0, 1)
-        )
-        return np.array(
-            [s.resize((self.size, self.size), Image.Resampling.LANCZOS, box) for s in squares]
-        )
+    def _cut(
+        self, pixels: np.ndarray, centre: tuple[float, float], sides: tuple[float, float]
+    ) -> np.ndarray:
+        """The rectangle about a point, at the model's size. Beyond the picture it is black."""
+        low, high = (np.add(centre, sign * np.divide(sides, 2)) for sign in (-1, 1))
+        whole = (*np.floor(low).tolist(), *np.ceil(high).tolist())
+        box = (*(low - whole[:2]).tolist(), *(high - whole[:2]).tolist())
+        planes = (Image.fromarray(p.astype(np.float32)) for p in pixels.transpose(2, 0, 1))
+        size = (self.size, self.size)
+        return np.array([p.crop(whole).resize(size, Image.Resampling.LANCZOS, box) for p in planes])
 
 
-def _polarity(picture: Picture) -> int:
-    """1 for light ink, -1 for dark and 0 for none: ink is the long tail, away from the paper."""
-    shades = picture.pixels.mean(-1, keepdims=True)
-    return int(np.sign(np.round(((shades - _paper(shades)) ** 3).sum(), 4)))
+def page_of(picture: Picture) -> np.ndarray:
+    return picture.pixels if picture.sheet is None else picture.sheet
 
 
-def _paper(pixels: np.ndarray) -> np.ndarray:
-    """The paper's shade under each pixel, in uneven light: a smooth surface that ignores ink."""
-    rows, columns, channels = pixels.shape
-    down, across = np.linspace(-1, 1, rows)[:, None], np.linspace(-1, 1, columns)
-    terms = [np.ones(1), down, across, down * down, down * across, across * across]
-    sparse = slice(None, None, max(1, rows // 48)), slice(None, None, max(1, columns // 48))
-    design = np.stack([np.broadcast_to(t, (rows, columns))[sparse].ravel() for t in terms], 1)
-    samples = pixels[sparse].reshape(-1, channels)
-    fitted = np.median(samples, 0)
-    for _ in range(3):
-        misfit = np.abs(samples - fitted).max(1)
-        blank = misfit <= 2 * np.median(misfit) + 1e-3
-        coefficients = np.linalg.lstsq(design[blank], samples[blank], rcond=None)[0]
-        fitted = design @ coefficients
-    surface = sum(term[..., None] * row for term, row in zip(terms, coefficients, strict=True))
-    return np.asarray(surface, np.float32)
+def shades_of(pixels: np.ndarray) -> np.ndarray:
+    return pixels @ LUMINANCE if pixels.shape[2] == 3 else pixels[..., 0]
+
+
+def dark_on_light(picture: Picture, ink: Ink) -> np.ndarray:
+    """A drawing's pixels [rows, columns, 1 or 3], as the negative if its ink is light."""
+    if picture.cutout is not None:
+        return 1 - picture.cutout[..., None]
+    page = page_of(picture)
+    light = ink == "light" or (ink == "auto" and polarity(shades_of(page)) > 0)
+    return 1 - page if light else page
+
+
+def _frame(found: Found) -> tuple[tuple[float, float], tuple[float, float]]:
+    """The centre of the ink, and the width and height of the frame around it."""
+    strokes = np.where(found.ink > INK_THRESHOLD, found.ink, 0)
+    (left, right), (top, bottom) = _extent(strokes.sum(0)), _extent(strokes.sum(1))
+    short, long = sorted((right - left, bottom - top))
+    # A row of letters would shrink to a smear. A dash is as flat, but it is a single stroke.
+    row = np.clip(long / short - 2, 0, 1) * np.clip(found.length / long - 1.5, 0, 1)
+    along = long / (GLYPH_SHARE + row * (ROW_SHARE - GLYPH_SHARE))
+    across = along / max(1, long / short / ROW_ASPECT) ** row
+    sides = (along, across) if right - left > bottom - top else (across, along)
+    return ((left + right) / 2, (top + bottom) / 2), sides
 
 
 def _extent(profile: np.ndarray) -> tuple[float, float]:

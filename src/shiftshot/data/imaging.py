@@ -60,6 +60,7 @@ def line(size: int, start: tuple[np.ndarray, ...], end: tuple[np.ndarray, ...]) 
 
 def plasma(count: int, size: int, rng: Generator, side: int = 256) -> np.ndarray:
     """The corners [count, 1, size, size] of wrapping diamond-square maps scaled to [0, 1]."""
+    side = max(side, 1 << (size - 1).bit_length())
     batch = 8  # Whole maps are large, so a few at a time stay in the cache.
     corners = []
     for done in range(0, count, batch):

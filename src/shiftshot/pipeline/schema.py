@@ -16,6 +16,7 @@ from shiftshot.data import glyphs, omniglot
 from shiftshot.data.colour import ColourDataset
 from shiftshot.data.corrupted_domains import corrupted_domains
 from shiftshot.data.episodes import TaskShape, check_counts
+from shiftshot.data.faults import Faults
 from shiftshot.data.folders import plan_folder
 from shiftshot.data.settings import DataSettings
 from shiftshot.methods.base import lineage, method_class, method_names
@@ -219,7 +220,7 @@ def _check_run(key: str, run: Run, params: Params) -> None:
 def _check_task_shapes(params: Params, profile: Profile) -> None:
     """Every task must fit the data, which is known without building it."""
     if params.data.source == "folder":
-        plan = plan_folder(in_study(params.data.folder), params.data)
+        plan = plan_folder(in_study(params.data.folder), params.data, Faults())  # `data` names them.
         domains, classes, counts = list(plan.domains), plan.classes, plan.counts
     else:
         corrupted_domains(params.data)

@@ -1,0 +1,75 @@
+"""`split.csv`: which of the user's classes are for training, validation and testing."""
+
+import csv
+import io
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+
+from shiftshot.common.errors import InputError
+from shiftshot.data.faults import Faults
+
+SPLIT_FILE = "split.csv"
+SPLITS = {"train": "train", "val": "val", "validation": "val", "test": "test"}
+
+
+def find_split_file(folder: Path) -> Path | None:
+    found = sorted(path for path in folder.iterdir() if path.name.lower() == SPLIT_FILE)
+    if len(found) > 1:
+        raise InputError(f"{folder}: holds both {found[0].name} and {found[1].name}; keep one")
+    return found[0] if found else None
+
+
+def read_split(path: Path, names: Sequence[str]) -> dict[str, str]:
+    """Each class's split, from a column of classes and a column of splits, in either order.
+
+    Titles and headers above the first such row, and further columns, are passed over.
+    """
+    try:
+        text = unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError as error:
+        raise InputError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from error
+    if "\0" in text:
+        raise InputError(f"{path}: not UTF-8 text; save it as CSV UTF-8")
+
+    def columns(cells: list[str]) -> tuple[int, int] | None:
+        pairs = ((a, b) for a in range(len(cells)) for b in range(len(cells)) if a != b)
+        return next(((a, b) for a, b in pairs if cells[a] in names and cells[b].lower() in SPLITS), None)
+
+    try:
+        tables = [_rows(text, delimiter) for delimiter in ",;\t|"]
+    except csv.Error as error:
+        raise InputError(f"{path}: not a CSV table ({error})") from error
+    rows = max(tables, key=lambda table: sum(bool(columns(cells)) for _, cells in table))
+    first = next((place for place, (_, cells) in enumerate(rows) if columns(cells)), None)
+    if first is None:
+        raise InputError(
+            f"{path}: no row has both a class folder's name, such as {names[0]!r}, and one of "
+            "train, val, test"
+        )
+    # The columns that most rows agree on: a column of row numbers may hold class names by chance.
+    votes = [pair for _, cells in rows if (pair := columns(cells))]
+    name_at, split_at = max(dict.fromkeys(votes), key=votes.count)
+    given: dict[str, str] = {}
+    faults, mentioned = Faults(), set()
+    for place, (line, cells) in enumerate(rows):
+        name, split = ((cells + [""] * (at + 1))[at] for at in (name_at, split_at))
+        known = name in names or split.lower() in SPLITS
+        if not known and (place < first or not split or cells == rows[0][1]):
+            continue  # A title, a header or a footer.
+        mentioned.add(name)
+        if split.lower() not in SPLITS:
+            faults.error(f"{path}, line {line}: {split!r} is not one of train, val, test")
+        elif name not in names:
+            faults.error(f"{path}, line {line}: there is no class folder named {name!r}")
+        elif given.setdefault(name, SPLITS[split.lower()]) != SPLITS[split.lower()]:
+            faults.error(f"{path}, line {line}: class {name!r} is in two splits")
+    if missing := [name for name in names if name not in mentioned]:
+        faults.error(f"{path}: no split for class {missing[0]!r} ({len(missing)} in all)")
+    faults.raise_all()
+    return {name: given[name] for name in names}
+
+
+def _rows(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
+    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+    return [(reader.line_num, [cell.strip() for cell in row]) for row in reader if any(row)]
