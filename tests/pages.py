@@ -70,7 +70,9 @@ def dotted(paper, rng):
 
 
 def dust(paper, rng):
-    for row, column, side in zip(*rng.integers([[0], [0], [2]], [[445], [595], [6]], (3, 15)), strict=True):
+    for row, column, side in zip(
+        *rng.integers([[0], [0], [2]], [[445], [595], [6]], (3, 15)), strict=True
+    ):
         paper[row : row + side, column : column + side] = 40
 
 

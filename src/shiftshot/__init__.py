@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from shiftshot.data.dataset import CorruptedOmniglot
     from shiftshot.data.domains import TEST_DOMAINS, TRAIN_DOMAINS
     from shiftshot.own_images.bundled import load
+    from shiftshot.own_images.classifier import FewShotClassifier
 
 # Resolved on first use: every stage imports this file, and most need none of these.
 _EXPORTS = {
@@ -18,8 +19,17 @@ _EXPORTS = {
     "CorruptedOmniglot": "data.dataset",
     "InputError": "common.errors",
     "load": "own_images.bundled",
+    "FewShotClassifier": "own_images.classifier",
 }
-__all__ = ["TEST_DOMAINS", "TRAIN_DOMAINS", "CorruptedOmniglot", "InputError", "corrupt", "load"]
+__all__ = [
+    "TEST_DOMAINS",
+    "TRAIN_DOMAINS",
+    "CorruptedOmniglot",
+    "FewShotClassifier",
+    "InputError",
+    "corrupt",
+    "load",
+]
 
 
 def __getattr__(name: str) -> Any:

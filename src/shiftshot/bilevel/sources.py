@@ -52,7 +52,9 @@ def locate(collection: Collection) -> dict[str, Path | None]:
     if folder == GENERATED:
         return dict.fromkeys(names)
     paths = {name: sources.find(f"{folder}/{name}.npz", f"{folder}/{name}") for name in names}
-    if missing := [n for n, path in paths.items() if not path and n not in ("omniglot", *DOWNLOADS)]:
+    if missing := [
+        n for n, path in paths.items() if not path and n not in ("omniglot", *DOWNLOADS)
+    ]:
         raise InputError(f"missing domains: {', '.join(missing)}. {_advice(folder, missing[0])}")
     return paths
 

@@ -70,7 +70,11 @@ def restore(path: Path | str, kind: str, build: Callable[[dict[str, Any]], Model
 
     >>> restore(path, "diva", lambda spec: Diva(PretrainingSpec(**spec))).eval()
     """
-    file = ModelFile.read(path, kind)
+    return rebuild(ModelFile.read(path, kind), path, build)
+
+
+def rebuild(file: ModelFile, path: Path | str, build: Callable[[dict[str, Any]], Model]) -> Model:
+    """As `restore`, for what has already been read from `path`."""
     held = sum(values.numel() for values in file.tensors.values())
     refusal = f"it declares a far larger model than the {held} weights that it holds"
     try:

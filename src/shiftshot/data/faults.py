@@ -1,10 +1,17 @@
 """What is wrong with a user's files, gathered so that one run names all of it."""
 
 import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from tqdm import tqdm
 
 from shiftshot.common.errors import InputError
+
+
+class ImageWarning(UserWarning):
+    """An image was used, but is worth a look."""
 
 
 class Faults:
@@ -32,8 +39,24 @@ class Faults:
         if self.errors:
             raise InputError(self.errors[0])
 
+    def finish(self) -> None:
+        """For a library call: pass the warnings to Python's, and raise the errors."""
+        for message in self.warnings:
+            warnings.warn(message, ImageWarning, stacklevel=3)
+        self.raise_all()
+
     def _note(self, kind: str, message: str, kept: list[str]) -> None:
         if self.as_they_come:
             tqdm.write(f"{kind}: {message}", sys.stderr)
         else:
             kept.append(message)
+
+
+@contextmanager
+def warnings_on_stderr() -> Iterator[None]:
+    """For a command: print a library call's warnings as plain lines."""
+    with warnings.catch_warnings(action="always", category=ImageWarning):
+        warnings.showwarning = lambda message, *_, **__: print(
+            f"warning: {message}", file=sys.stderr
+        )
+        yield

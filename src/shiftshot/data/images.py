@@ -41,7 +41,9 @@ def read_picture(path: Path) -> Picture:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             shrink = max(1, max(image.size) / WORKING_SIDE)
-            image.draft(None, (max(1, int(image.width / shrink)), max(1, int(image.height / shrink))))
+            image.draft(
+                None, (max(1, int(image.width / shrink)), max(1, int(image.height / shrink)))
+            )
             return _plain(ImageOps.exif_transpose(image))
     except Image.DecompressionBombError as error:
         raise InputError(f"{path}: {too_large}") from error

@@ -55,7 +55,9 @@ def read_framed(images: Iterable[ImageLike], framing: Framing, faults: Faults) -
         yield result
 
 
-def read_classes(classes: Classes, framing: Framing, faults: Faults) -> Iterator[tuple[str, Framed]]:
+def read_classes(
+    classes: Classes, framing: Framing, faults: Faults
+) -> Iterator[tuple[str, Framed]]:
     """Each distinct image with its class, to draw episodes from.
 
     A copy is left out: as a query of its own original, it would count as a success.

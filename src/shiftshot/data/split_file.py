@@ -34,7 +34,9 @@ def read_split(path: Path, names: Sequence[str]) -> dict[str, str]:
 
     def columns(cells: list[str]) -> tuple[int, int] | None:
         pairs = ((a, b) for a in range(len(cells)) for b in range(len(cells)) if a != b)
-        return next(((a, b) for a, b in pairs if cells[a] in names and cells[b].lower() in SPLITS), None)
+        return next(
+            ((a, b) for a, b in pairs if cells[a] in names and cells[b].lower() in SPLITS), None
+        )
 
     try:
         tables = [_rows(text, delimiter) for delimiter in ",;\t|"]

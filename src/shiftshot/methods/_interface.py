@@ -88,6 +88,10 @@ class FewShotModel(nn.Module, Generic[State]):
             self.predict_tasks(self.adapt_tasks(tasks.support), tasks.queries), tasks
         )
 
+    def embed_images(self, state: State, support: Tensor, images: Tensor) -> Tensor:
+        """The features [tasks, images, width] of any images of tasks with these support images."""
+        return self.embedder(images, self.embedder.adapt(support)[1])
+
     def images_per_step(self, shape: TaskShape, tasks: int) -> int:
         """How many labelled images `losses` draws, so that methods get equal budgets."""
         return tasks * shape.images

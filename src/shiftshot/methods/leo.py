@@ -80,6 +80,9 @@ class Leo(FewShotModel[Adapted]):
     def embed_queries(self, state: Adapted, queries: Tensor) -> Tensor:
         return self.embedder(queries, state.norms)
 
+    def embed_images(self, state: Adapted, support: Tensor, images: Tensor) -> Tensor:
+        return self.embed_queries(state, images)
+
     def losses(self, source: TaskSource) -> dict[str, Tensor]:
         return self.solve(source.class_tasks())[0]
 

@@ -49,7 +49,7 @@ class Robust(Leo):
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
         if self.settings.matching:
-            channels = spec.trunk.widths[MATCHED_BLOCK]
+            channels = self.embedder.map_shapes[MATCHED_BLOCK][2]
             self.matcher = Matcher(channels, self.settings.cell_width, self.make_norm)
             self.match_temperature = layers.Temperature(15.0)
         if self.settings.class_weight:
@@ -84,6 +84,9 @@ class Robust(Leo):
         pairs = PAIRS_AT_ONCE.get(queries.device.type, PAIRS_AT_ONCE["cpu"])
         at_once = max(1, pairs // state.shares[:, 0].numel())
         return torch.cat([logits(chunk) for chunk in queries.split(at_once, 1)], 1)
+
+    def embed_queries(self, state: Any, queries: Tensor) -> Tensor:
+        return self.embedder(queries - state.background, state.norms)
 
     def losses(self, source: TaskSource) -> dict[str, Tensor]:
         settings = self.settings

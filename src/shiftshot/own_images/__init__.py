@@ -1,1 +1,1 @@
-"""The commands that work on a user's own folders of images."""
+"""Few-shot recognition of a user's own drawings and photographs: the classifier and its commands."""

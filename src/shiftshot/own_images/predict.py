@@ -5,24 +5,24 @@ import io
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import torch
-from torch import Tensor
+from tqdm import tqdm
 
 from shiftshot.common.errors import InputError
+from shiftshot.common.modelfile import ModelFile
+from shiftshot.data.faults import Faults, warnings_on_stderr
 from shiftshot.data.framing import Framing
 from shiftshot.data.images import Picture, read_picture
 from shiftshot.data.listing import list_classes, walk_images
 from shiftshot.data.settings import Ink
 from shiftshot.methods.base import FewShotModel
-from shiftshot.own_images.bundled import load
+from shiftshot.own_images import storage
+from shiftshot.own_images.choosing import ContentChoice, Device
+from shiftshot.own_images.classifier import FewShotClassifier
+from shiftshot.own_images.figures import check_picture_path
 from shiftshot.own_images.sheet import Sheet
-
-BATCH = 64
 
 
 def framing_for(model: FewShotModel[Any], ink: Ink) -> Framing:
@@ -34,15 +34,14 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if cell.startswith(("=", "+", "-", "@", "\t", "\r")) else cell
 
 
-class Reader:
-    """Opens images, and reports each that it cannot open without stopping at it."""
+class Reader(Faults):
+    """Finds and opens images, and reports each that it cannot without stopping at it."""
 
     def __init__(self) -> None:
-        self.failures = 0
+        super().__init__(as_they_come=True)
 
     def report(self, error: InputError) -> None:
-        self.failures += 1
-        print(f"error: {error}", file=sys.stderr)
+        self.error(str(error))
 
     def pictures(self, paths: Iterable[Path]) -> Iterator[tuple[Path, Picture]]:
         for path in paths:
@@ -70,39 +69,75 @@ def predict_to_csv(
     model_file: Path | None,
     ink: Ink,
     sheet_file: Path | None,
+    *,
+    content: ContentChoice = "auto",
+    backbone: str | None = None,
+    device: Device = "auto",
+    unknown_below: float | None = None,
+    top: int = 1,
+    save: Path | None = None,
 ) -> int:
-    """Print `path,label,confidence` for each query as it goes, and return how many failed."""
-    if sheet_file and (sheet_file.is_dir() or sheet_file.suffix.lower() != ".png"):
-        raise InputError(f"--sheet: {sheet_file} should be the name of a .png file")
-    classes = list_classes(support)
+    """Print `path,label,confidence` for each query as it goes, and return how many files failed."""
+    check_picture_path("--sheet", sheet_file)
+    if save and save.exists():
+        try:
+            ModelFile.read(save, storage.KIND)
+        except InputError:
+            raise InputError(f"--save: {save} exists and is not a saved classifier") from None
+    classifier = FewShotClassifier(content, backbone, model_file, ink, device=device)
+    failures = fit_folder(classifier.set_params(unknown_below=unknown_below), support)
+    if save:
+        classifier.save(save)
+    return failures + (write_labels(classifier, queries, top, sheet_file) if queries else 0)
+
+
+def fit_folder(classifier: FewShotClassifier, support: Path) -> int:
+    """Fit on class folders, and return how many had to be left out. A broken example is fatal."""
+    faults = Faults(as_they_come=True)
+    classes = list_classes(support, faults)
     if len(classes) < 2:
-        raise InputError(f"{support}: needs at least two class folders, and has one")
-    model, names, reader = load(model_file), list(classes), Reader()
+        raise InputError(f"{support}: needs at least two class folders, and has {len(classes)}")
+    files, labels = zip(
+        *((f, name) for name, members in classes.items() for f in members), strict=True
+    )
+    with warnings_on_stderr():
+        classifier.fit(files, labels)
+    print(f"Reading {classifier.content_}, as {classifier.reason_}.", file=sys.stderr)
+    return faults.failures
 
-    files = [file for members in classes.values() for file in members]
-    framing = framing_for(model, ink).decided_by(picture for _, picture in reader.pictures(files))
-    if reader.failures:  # Without one of its examples, every answer could change.
-        raise InputError(f"{support}: {reader.failures} of the examples could not be read")
-    examples = [[framing(read_picture(file)) for file in members] for members in classes.values()]
-    labels = torch.tensor([label for label, images in enumerate(examples) for _ in images])
-    state = model.adapt(_batch([image for images in examples for image in images]), labels)
 
+def write_labels(
+    classifier: FewShotClassifier, queries: Sequence[Path], top: int, sheet_file: Path | None
+) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):  # File names need not be in the locale's encoding.
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
-    writer, sheet = csv.writer(sys.stdout, lineterminator="\n"), Sheet()
-    writer.writerow(["path", "label", "confidence"])
-    framed = ((path, framing(picture)) for path, picture in reader.pictures(reader.files(queries)))
-    while batch := list(islice(framed, BATCH)):
-        best = model.predict(state, _batch([image for _, image in batch])).softmax(1).max(1)
-        for (path, image), confidence, label in zip(
-            batch, best.values.tolist(), best.indices.tolist(), strict=True
-        ):
-            writer.writerow([as_text(os.fspath(path)), as_text(names[label]), f"{confidence:.4f}"])
-            sheet.add(path.name, image, names[label], examples[label][0], confidence)
+    writer, sheet, reader = csv.writer(sys.stdout, lineterminator="\n"), Sheet(), Reader()
+    fitted, top = classifier.fitted, min(top, len(classifier.classes_))
+    further = [
+        f"{column}_{rank}" for rank in range(2, top + 1) for column in ("label", "confidence")
+    ]
+    writer.writerow(["path", "label", "confidence", *further])
+    # Rows on a terminal show the progress by themselves.
+    with tqdm(unit=" images", disable=sys.stdout.isatty() or None, leave=False) as progress:
+        for batch, inputs in classifier.stream(reader.files(queries), reader):
+            probabilities = fitted.probabilities(inputs)
+            best, answers = probabilities.topk(top), classifier.labels_for(probabilities.numpy())
+            for framed, answer, confidences, ranked in zip(batch, answers, *best, strict=True):
+                labels = [answer, *classifier.classes_[ranked[1:].numpy()]]
+                cells = [
+                    (as_text(str(a)), f"{p:.4f}") for a, p in zip(labels, confidences, strict=True)
+                ]
+                writer.writerow([as_text(framed.name), *(cell for pair in cells for cell in pair)])
+            if sheet_file and sheet.has_room():
+                nearest = fitted.thumbnails[fitted.nearest_examples(inputs, best.indices[:, 0])]
+                for framed, answer, example, p in zip(
+                    batch, answers, nearest, best.values, strict=True
+                ):
+                    name = os.path.basename(framed.name)
+                    sheet.add(name, framed.image, str(answer), example.numpy(), float(p[0]))
+            else:
+                sheet.total += len(batch)
+            progress.update(len(batch))
     if sheet_file:
         sheet.save(sheet_file)
     return reader.failures
-
-
-def _batch(images: list[np.ndarray]) -> Tensor:
-    return torch.from_numpy(np.stack(images)) / 255

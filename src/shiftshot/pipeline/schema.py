@@ -220,7 +220,9 @@ def _check_run(key: str, run: Run, params: Params) -> None:
 def _check_task_shapes(params: Params, profile: Profile) -> None:
     """Every task must fit the data, which is known without building it."""
     if params.data.source == "folder":
-        plan = plan_folder(in_study(params.data.folder), params.data, Faults())  # `data` names them.
+        plan = plan_folder(
+            in_study(params.data.folder), params.data, Faults()
+        )  # `data` names them.
         domains, classes, counts = list(plan.domains), plan.classes, plan.counts
     else:
         corrupted_domains(params.data)

@@ -59,7 +59,9 @@ def metrics(name: str, rows: dict[str, Result]) -> dict[str, dict[str, float]]:
 
 def _training_noise(first: Result, second: Result, column: str) -> float:
     """Half the 95% interval that two runs' seeds give their difference; 0 with one seed."""
-    repeats = [[s[column]["accuracy"] for s in r.get("seeds", []) if column in s] for r in (first, second)]
+    repeats = [
+        [s[column]["accuracy"] for s in r.get("seeds", []) if column in s] for r in (first, second)
+    ]
     if min(map(len, repeats)) < 2:
         return 0.0
     variance = sum(np.var(values, ddof=1) / len(values) for values in repeats)

@@ -36,7 +36,9 @@ def find_ink(shades: np.ndarray, colours: np.ndarray) -> Found | None:
         return all_ink(cropped) if may_be_cropped else None
     marks = Marks.find(dark * ~ndimage.binary_erosion(outside, border_value=1), strongest, outside)
     chosen = symbol(marks)
-    if may_be_cropped and (marks.at_edge[chosen].any() or marks.extent(chosen) < 0.06 * max(dark.shape)):
+    if may_be_cropped and (
+        marks.at_edge[chosen].any() or marks.extent(chosen) < 0.06 * max(dark.shape)
+    ):
         return all_ink(cropped)
     return _found(dark / strongest, marks, chosen)
 

@@ -61,7 +61,9 @@ class Marks:
     def gaps_to(self, chosen: np.ndarray) -> np.ndarray:
         """From each mark's box to the nearest box of the `chosen`."""
         others = self.boxes[chosen][None]
-        apart = np.maximum(self.boxes[:, None, :2] - others[..., 2:], others[..., :2] - self.boxes[:, None, 2:])
+        apart = np.maximum(
+            self.boxes[:, None, :2] - others[..., 2:], others[..., :2] - self.boxes[:, None, 2:]
+        )
         return np.linalg.norm(np.maximum(apart, 0), axis=-1).min(1)
 
     def extent(self, chosen: np.ndarray) -> int:

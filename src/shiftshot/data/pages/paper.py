@@ -43,7 +43,9 @@ def page_paper(shades: np.ndarray) -> np.ndarray:
     paper = _closed(shades, PEN_WINDOW)
     coarse = reduced(paper, COARSE_SIDE)
     # What is too broad for that, as dark as ink and clear of the edges, is a solid shape.
-    seed = np.pad(np.full_like(coarse, coarse.max())[1:-1, 1:-1], 1)[: len(coarse), : coarse.shape[1]]
+    seed = np.pad(np.full_like(coarse, coarse.max())[1:-1, 1:-1], 1)[
+        : len(coarse), : coarse.shape[1]
+    ]
     filled = reconstruction(np.maximum(seed, coarse), coarse, "erosion")
     depth = darkness(coarse, filled)
     if depth.max() < max(0.2, 0.8 * middle(darkness(shades, paper), 0.8).max()):
