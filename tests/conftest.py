@@ -17,9 +17,9 @@ TINY_TRUNK = {"widths": [4, 6, 8], "residual_after": []}
 TINY_SCHEDULE = {"rate": 0.03, "weight_decay": 0.001, "period": 2, "batch": 4, "steps": 3}
 TINY_PROFILE = {
     "dataset": "glyphs",
-    "trunk": TINY_TRUNK,
-    "meta": {"way": 3, "shot": 1, "queries": 1, "tasks": 4, "total_images": 96},
-    "pretrain": {"batch": 16, "total_images": 48},
+    "trunk": TINY_TRUNK | {"tail": "flat"},
+    "meta": {"way": 3, "shot": 1, "queries": 1, "tasks": 4, "total_images": 96, "turned": True},
+    "pretrain": {"batch": 16, "total_images": 48, "turned": True},
     "validation": {"times": 1, "episodes": 1, "keep": "best"},
     "evaluation": {"way": 3, "shot": 1, "queries": 2, "episodes": 2, "train_class_episodes": 2},
     "mine": {"total_images": 48, "samples": 100, "fresh_steps": 2},

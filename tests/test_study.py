@@ -199,11 +199,10 @@ def test_mdl_and_2l_meta_are_tuned_alike(study):
     summary = study.read("metrics/bilevel/summary.json")
     assert list(summary) == ["best_sdl", "mdl", "mdl_adapted", "2l_meta"]
     assert all(list(row) == ["in_domain", "out_of_domain", "average"] for row in summary.values())
-    tried = [
-        [
-            (entry["rate"], entry["adaptation_rate"])
-            for entry in study.read(f"metrics/bilevel/runs/{run}.json")["tuning"]
-        ]
-        for run in ("mdl_adapted", "2l_meta")
-    ]
-    assert tried[0] == tried[1] and len(tried[0]) == 6
+    for run in ("mdl_adapted", "2l_meta"):
+        result = study.read(f"metrics/bilevel/runs/{run}.json")
+        plain, adapted = result["tuning"][:2], result["tuning"][2:]
+        assert [entry["rate"] for entry in plain] == [0.03, 0.015]
+        assert result["rate"] == max(plain, key=lambda entry: entry["validation"])["rate"]
+        assert [entry["adaptation_rate"] for entry in adapted] == [0.1, 0.3, 1, 3, 10]
+        assert [seed["seed"] for seed in result["seeds"]] == [0, 1, 2]

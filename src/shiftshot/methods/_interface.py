@@ -60,7 +60,7 @@ class FewShotModel(nn.Module, Generic[State]):
     own_norm: ClassVar[str | None] = None
     needs_domain_encoder: ClassVar[bool] = False
     # Whether its loss names the training classes, of which there are `spec.named_classes`.
-    names_classes: ClassVar[bool] = False
+    names_classes: bool = False
 
     def __init__(self, spec: Spec) -> None:
         super().__init__()

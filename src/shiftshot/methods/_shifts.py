@@ -8,10 +8,12 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
+import numpy as np
 import torch
 from torch import Generator, Tensor
 from torch.nn import functional as F
 
+from shiftshot.common.seeds import derive_seed
 from shiftshot.data.episodes import Tasks
 
 Family = Literal["clutter", "scribble", "warp", "thickness", "occlusion", "filter", "noise", "tone"]
@@ -149,12 +151,16 @@ FAMILIES: dict[str, Callable[[Tensor, Dice], Tensor]] = {
 
 def shifted(tasks: Tasks, families: Sequence[Family], chance: float, generator: Generator) -> Tasks:
     """Apply each of `families` to each task with probability `chance`."""
-    x = torch.cat([tasks.support.images, tasks.queries], 1)
-    dice = Dice(x, generator)
+    images = list(torch.cat([tasks.support.images, tasks.queries], 1))
+    # Drawn on the host, so that a GPU is not waited for to learn which shifts to compute.
+    host = np.random.default_rng(derive_seed(generator.initial_seed(), "shifts"))
     for name, shift in FAMILIES.items():
-        if name in families:
-            x = torch.where(dice.per_task() < chance, shift(x, dice), x)
-    support, queries = x.tensor_split([tasks.support.images.shape[1]], 1)
+        drawn = np.flatnonzero(host.random(len(images)) < chance).tolist()
+        if name in families and drawn:
+            x = torch.stack([images[task] for task in drawn])
+            for task, result in zip(drawn, shift(x, Dice(x, generator)), strict=True):
+                images[task] = result
+    support, queries = torch.stack(images).tensor_split([tasks.support.images.shape[1]], 1)
     return replace(tasks, support=replace(tasks.support, images=support), queries=queries)
 
 

@@ -5,13 +5,15 @@ embedder's output, until the discriminator's prediction is no further from its a
 than a support set's typically was then.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import torch
-from pydantic import NonNegativeInt, PositiveFloat
+from pydantic import PositiveFloat
 from torch import Tensor
 
+from shiftshot.common.limits import Steps
 from shiftshot.data.episodes import Support
 from shiftshot.methods.gr_leo import GrLeo, task_embedding
 from shiftshot.methods.leo import Adapted
@@ -23,12 +25,16 @@ class Aligned(Adapted):
     scale: Tensor  # [tasks, 1, features]
     shift: Tensor
     errors: tuple[Tensor, Tensor]  # [tasks], before and after
+    moved: Tensor  # [tasks], the change in the support set's features, relative to their length
 
 
 class AlignedLeo(GrLeo):
     class Settings(GrLeo.Settings):
-        alignment_steps: NonNegativeInt = 10
+        alignment_steps: Steps = 10
         alignment_rate: PositiveFloat = 0.1
+        # plain: `alignment_rate` times the gradient, which is tiny once the discriminator is unsure.
+        # polyak: the step that would reach the typical error, if no longer than `alignment_rate`.
+        alignment_step: Literal["plain", "polyak"] = "plain"
 
     settings: Settings
 
@@ -40,21 +46,39 @@ class AlignedLeo(GrLeo):
             return self.prediction_error(self.discriminator(embeddings))
 
         start = torch.ones_like(features[:, :1]), torch.zeros_like(features[:, :1])
-        scale, shift = layers.descend(
-            lambda *affine: (error(*affine) - self.typical_error).relu().sum(),
-            start,
-            [self.settings.alignment_rate] * 2,
-            0 if self.training else self.settings.alignment_steps,
+        scale, shift = self._align(
+            lambda *affine: (error(*affine) - self.typical_error).relu(), *start
         )
-        head = self.adapt_head(features * scale + shift, norms, support)
+        aligned = features * scale + shift
+        head = self.adapt_head(aligned, norms, support)
         errors = error(*start).detach(), error(scale, shift).detach()
-        return Aligned(**vars(head), scale=scale, shift=shift, errors=errors)
+        moved = (aligned - features).norm(dim=(1, 2)) / features.norm(dim=(1, 2))
+        return Aligned(**vars(head), scale=scale, shift=shift, errors=errors, moved=moved.detach())
+
+    def _align(self, excess: Callable[..., Tensor], scale: Tensor, shift: Tensor) -> list[Tensor]:
+        """Lower each task's `excess(scale, shift)` towards zero."""
+        rate, steps = (
+            self.settings.alignment_rate,
+            self.settings.alignment_steps * (not self.training),
+        )
+        if self.settings.alignment_step == "plain":
+            return layers.descend(lambda *x: excess(*x).sum(), [scale, shift], [rate] * 2, steps)
+        affine = torch.cat([scale, shift], 1)
+        for _ in range(steps):
+            with torch.enable_grad():
+                left = excess(*affine.requires_grad_().chunk(2, 1))
+                (slope,) = torch.autograd.grad(left.sum(), affine)
+            steepness = slope.norm(dim=(1, 2)) + 1e-12
+            length = (left / steepness).clamp(max=rate * affine[0].numel() ** 0.5)
+            affine = (affine - (length / steepness)[:, None, None] * slope).detach()
+        return list(affine.chunk(2, 1))
 
     def embed_queries(self, state: Any, queries: Tensor) -> Tensor:
         return super().embed_queries(state, queries) * state.scale + state.shift
 
     def task_measures(self, state: Any) -> dict[str, Tensor]:
-        return {"error_before": state.errors[0], "error_after": state.errors[1]}
+        before, after = state.errors
+        return {"error_before": before, "error_after": after, "moved": state.moved}
 
     def summary(self) -> dict[str, float]:
         return {"typical_error": self.typical_error.item()}

@@ -48,6 +48,7 @@ class Robust(Leo):
 
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
+        self.names_classes = bool(self.settings.class_weight)
         if self.settings.matching:
             channels = self.embedder.map_shapes[MATCHED_BLOCK][2]
             self.matcher = Matcher(channels, self.settings.cell_width, self.make_norm)

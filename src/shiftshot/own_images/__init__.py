@@ -1,1 +1,1 @@
-"""Few-shot recognition of a user's own drawings and photographs: the classifier and its commands."""
+"""Few-shot recognition of a user's drawings and photographs: the classifier and its commands."""

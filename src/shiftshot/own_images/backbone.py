@@ -97,8 +97,8 @@ def _from_pretrained(name: str) -> tuple[Any, Any]:
             ) from error
         raise InputError(
             f"backbone: {name} is no folder here, and could not be downloaded. Check the name and "
-            f"the connection, or run `hf download {name} --local-dir FOLDER` on another machine and "
-            f"pass that folder as --backbone ({cause})"
+            f"the connection, or run `hf download {name} --local-dir FOLDER` on another machine "
+            f"and pass that folder as --backbone ({cause})"
         ) from error
 
 

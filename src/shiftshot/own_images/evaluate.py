@@ -193,7 +193,7 @@ def _large_enough(
 def _score(
     recogniser: Recogniser, domain: Domain, names: Sequence[str], draws: Draw, tally: Tally
 ) -> np.ndarray:
-    """Each episode's accuracy, with the very steps of the classifier's `fit` and `predict_proba`."""
+    """Each episode's accuracy, by the steps of the classifier's `fit` and `predict_proba`."""
     ways, accuracies = draws.rows.shape[1], []
     labels = torch.arange(ways).repeat_interleave(draws.shot)
     episodes = zip(draws.rows, draws.classes.tolist(), strict=True)

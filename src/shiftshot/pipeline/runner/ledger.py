@@ -4,11 +4,12 @@ It stays in one process, which reads the graph once. A DVC process for each stag
 seconds on reading it again.
 """
 
+import io
 import os
 import subprocess
 import sys
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -81,7 +82,7 @@ class Ledger:
         with self._locked():
             if stage.frozen or not stage.cmd:
                 stage.run(force=force)
-                stage.dump(update_pipeline=False)
+                _enter_in_lock(stage)
                 return None
             stage.remove_outs()
             if force or not self._restore(stage):
@@ -96,7 +97,7 @@ class Ledger:
         with self._locked():
             stage.save(run_cache=all(o.use_cache or o.is_metric or o.is_plot for o in stage.outs))
             stage.commit()
-            stage.dump(update_pipeline=False)
+            _enter_in_lock(stage)
 
     def refresh_stamps(self) -> None:
         """Run `check` if it is stale, and leave the lock alone."""
@@ -156,6 +157,11 @@ def open_ledger(targets: Sequence[str] = (), allow_missing: bool = False) -> Ite
 
 def one_line(error: Exception) -> str:
     return " ".join(str(error).split())
+
+
+def _enter_in_lock(stage: Any) -> None:
+    with redirect_stdout(io.StringIO()):  # DVC announces each update of the lock.
+        stage.dump(update_pipeline=False)
 
 
 def _stamps(stage: Any) -> bool:
