@@ -12,13 +12,12 @@ stages:
 
   # 5.1 Corrupted-Omniglot and Baseline LEO
   data: {cmd: sh stages/run data, meta: {minutes: 1}, deps: [.stamps/data], outs: [data/benchmark]}
-  figure11:
-    {cmd: sh stages/run domain_sheet, deps: [.stamps/domain_sheet, data/benchmark], plots: [{plots/figure11.png: *uncached}]}
+  figure11: {cmd: sh stages/run domain_sheet, deps: [.stamps/domain_sheet, data/benchmark], plots: [{plots/figure11.png: *uncached}]}
   fit_train:
     foreach: ${runs.train}
     do: &fit
       cmd: sh stages/run few_shot.fit '${key}'
-      meta: {minutes: 3}
+      meta: {minutes: 8}
       deps: ['.stamps/few_shot.fit-${key}', data/benchmark]
       outs: ['models/${key}.safetensors', 'models/runs/${key}']
       plots: &curve [{'plots/curves/${key}.csv': &loss {cache: false, x: step, y: loss}}]
@@ -33,7 +32,7 @@ stages:
     foreach: ${extra_seeds}
     do:
       cmd: sh stages/run reseed.fit '${item}'
-      meta: {minutes: 3}
+      meta: {minutes: 18}
       deps: ['.stamps/reseed.fit-${item}', data/benchmark]
       outs: ['models/seeds/baseline_leo_${item}.safetensors', 'models/runs/seeds/baseline_leo_${item}']
       plots: [{'plots/curves/seeds/baseline_leo_${item}.csv': *loss}]
@@ -44,8 +43,7 @@ stages:
       deps: ['.stamps/reseed.score-${item}', data/benchmark, 'models/seeds/baseline_leo_${item}.safetensors',
              'models/runs/seeds/baseline_leo_${item}']
       plots: [{'metrics/seeds/baseline_leo_${item}.json': *by_domain}]
-  fit_leo_switches:
-    {cmd: sh stages/run leo_switches.fit, deps: [.stamps/leo_switches.fit, data/benchmark], outs: [models/leo_switches]}
+  fit_leo_switches: {cmd: sh stages/run leo_switches.fit, deps: [.stamps/leo_switches.fit, data/benchmark], outs: [models/leo_switches]}
   leo_switches:
     cmd: sh stages/run leo_switches.score
     deps: [.stamps/leo_switches.score, data/benchmark, models/leo_switches]
@@ -72,7 +70,7 @@ stages:
     do: &fit_diva
       <<: *fit
       cmd: sh stages/run diva.fit '${key}'
-      meta: {minutes: 7}
+      meta: {minutes: 25}
       deps: ['.stamps/diva.fit-${key}', data/benchmark]
   diva:
     foreach: ${runs.diva}
@@ -91,8 +89,7 @@ stages:
   vae:
     cmd: sh stages/run vae.describe
     deps: [.stamps/vae.describe, models/vae.safetensors, models/runs/vae]
-    outs: [models/embeddings/vae_features.safetensors, models/embeddings/vae_latents.safetensors,
-           {metrics/runs/vae.json: *uncached}]
+    outs: [models/embeddings/vae_features.safetensors, models/embeddings/vae_latents.safetensors, {metrics/runs/vae.json: *uncached}]
   diva_conv:
     cmd: sh stages/run diva.score diva_conv
     deps: [.stamps/diva.score-diva_conv, data/benchmark, models/diva_conv.safetensors, models/runs/diva_conv]
@@ -293,7 +290,9 @@ stages:
   report:
     cmd: sh stages/run report
     deps: [.stamps/report, src/shiftshot/report/published.csv, metrics/runs, metrics/studies, metrics/intervals,
-           metrics/claims.json, metrics/beyond.json, plots/figure11.png, plots/figure13.png, plots/figure14.png,
-           plots/figure15.png, plots/figure16.png, plots/figure17.png, plots/figure18.png, plots/figure19.png,
-           plots/figure20.png, plots/figure22.png, plots/reversal.png, plots/budgets.png, plots/beyond.png]
+           metrics/claims.json, metrics/beyond.json, metrics/baselines.json, metrics/table1.json, metrics/table2.json,
+           metrics/table3.json, metrics/table4.json, metrics/table5.json, metrics/table6.json, metrics/table7.json,
+           metrics/table8.json, plots/figure11.png, plots/figure13.png, plots/figure14.png, plots/figure15.png,
+           plots/figure16.png, plots/figure17.png, plots/figure18.png, plots/figure19.png, plots/figure20.png,
+           plots/figure22.png, plots/reversal.png, plots/budgets.png, plots/beyond.png]
     outs: [{plots/report.html: *uncached}, {plots/tables.tex: *uncached}, {docs/results.md: *uncached}]
