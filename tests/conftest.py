@@ -1,11 +1,13 @@
 import contextlib
 import os
+import sys
 from pathlib import Path
 
 import pytest
 import torch
 from ruamel.yaml import YAML
 
+from shiftshot import cli
 from shiftshot.data.build import build_corrupted
 from shiftshot.data.glyphs import load_glyphs
 from shiftshot.methods.base import Spec, build
@@ -88,6 +90,19 @@ def benchmark(benchmark_folder):
     from shiftshot.data.benchmark import Benchmark
 
     return Benchmark.open(benchmark_folder)
+
+
+@pytest.fixture
+def run(monkeypatch, capsys):
+    """The `shiftshot` command in this process: its exit status or message, and what it printed."""
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["shiftshot", *map(str, arguments)])
+        with pytest.raises(SystemExit) as ended:
+            cli.main()
+        return ended.value.code, *capsys.readouterr()
+
+    return run
 
 
 @pytest.fixture

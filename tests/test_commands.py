@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import sys
 
 import pytest
 from PIL import Image, ImageOps
@@ -11,21 +10,9 @@ from PIL import Image, ImageOps
 import shiftshot
 from conftest import tiny_model
 from drawings import VARIANTS, drawings, write_classes
-from shiftshot import cli
 from shiftshot.own_images import predict
 
 NAMES = ["plain", 'a, "b" é', "=SUM(A1)", "$x^$ <b>"]
-
-
-@pytest.fixture
-def run(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["shiftshot", *map(str, arguments)])
-        with pytest.raises(SystemExit) as ended:
-            cli.main()
-        return ended.value.code, *capsys.readouterr()
-
-    return run
 
 
 @pytest.fixture
@@ -89,23 +76,27 @@ def test_broken_queries_are_named_and_the_rest_are_labelled(run, folders):
 
 
 def test_a_broken_example_stops_everything(run, folders):
-    (folders[0] / "plain" / "bad.png").touch()
-    status, output, errors = run("predict", "--support", *folders)
-    assert "1 of the examples could not be read" in status and "bad.png" in errors and not output
+    for name in ("bad.png", "worse.png"):
+        (folders[0] / "plain" / name).touch()
+    status, output, _ = run("predict", "--support", *folders)
+    assert "2 faults" in status and "bad.png: empty" in status and "worse.png" in status
+    assert not output
 
 
 def test_queries_stream(run, folders, monkeypatch, capsys):
     """Rows come out before later queries are even opened."""
-    real, printed = predict.read_picture, []
+    real, printed = predict.Reader.files, []
 
-    def read(path):
-        printed.append(capsys.readouterr().out.count("\n"))
-        return real(path)
+    def files(reader, arguments):
+        for path in 3 * [*real(reader, arguments)]:
+            printed.append(capsys.readouterr().out.count("\n"))
+            yield path
 
-    monkeypatch.setattr(predict, "BATCH", 2)
-    monkeypatch.setattr(predict, "read_picture", read)
-    run("predict", "--support", *folders)
-    assert printed[-4:] == [1, 0, 2, 0]
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    monkeypatch.setattr("shiftshot.own_images.fitted.PIXELS_AT_ONCE", 2 * 28**2)
+    monkeypatch.setattr(predict.Reader, "files", files)
+    run("predict", "--device", "cpu", "--support", *folders)
+    assert printed == [1, 0, 0, 2, 0, 2, 0, 2, 0, 2, 0, 2]
 
 
 def test_another_model_of_another_size_can_be_used(run, folders, tmp_path):
@@ -135,6 +126,15 @@ def test_evaluate_reports_each_domain_with_its_interval(run, tmp_path):
             "evaluate support --way 2",
             "class '$x^$ <b>' has 1 images in domain 'support', but 1 shot + 1 queries need 2",
         ),
+        ("evaluate support --episodes 1000000000", "from 2 to 100000"),
+        ("evaluate support --way 5000", "way: "),
+        ("predict queries", "--support"),
+        ("predict --support support", "name the images"),
+        ("predict --support support --sheet queries/0.png queries/1.png", "did not draw it"),
+        ("predict --support support --save queries/0.png", "not a saved classifier"),
+        ("predict --classifier queries/0.png queries", "not a safetensors file"),
+        ("predict --classifier x --ink dark queries", "already fitted"),
+        ("predict --support support --content drawings --backbone x queries", "is for photos"),
         ("evaluate nowhere", "nowhere: No such file"),
         ("predict --support queries queries", "queries: no class folders"),
         ("predict --support queries/0.png queries", "0.png: Not a directory"),
@@ -147,7 +147,7 @@ def test_evaluate_reports_each_domain_with_its_interval(run, tmp_path):
         ("init support", "not an empty folder"),
         ("init new --profile huge", "profile: 'huge' is not one of demo, cpu, thesis"),
         ("repro", "not inside of a DVC repository"),
-        ("release", "run this at the top of a study"),
+        ("release", "not in a study"),
     ],
 )
 def test_a_user_s_mistake_is_one_line(run, folders, tmp_path, monkeypatch, arguments, message):

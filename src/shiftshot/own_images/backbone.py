@@ -13,8 +13,6 @@ from shiftshot.nn.precision import true_float32
 from shiftshot.training.hardware import Hardware
 
 DEFAULT_BACKBONE = "facebook/dinov2-small"
-# DINOv2 takes any multiple of its patch. docs/own-images.md has what this size gains and costs.
-DINOV2_SIDE = 154
 INSTALL_ADVICE = (
     "photographs need the `photos` extra: pip install 'shiftshot[photos]'. "
     "If these are drawings, say so with --content drawings"
@@ -35,7 +33,7 @@ class Backbone:
         self.dtype = hardware.training_dtype()  # bfloat16 where the processor has it.
         self.network = getattr(network, "vision_model", network).eval().requires_grad_(False)
         self.network.to(self.device)
-        self.size = size or _input_size(self.network.config, processor)
+        self.size = size or _input_size(processor)
         self.mean, self.spread = (
             255
             * torch.tensor(getattr(processor, key, None) or plain, device=self.device).view(
@@ -43,6 +41,13 @@ class Backbone:
             )
             for key, plain in (("image_mean", 0.0), ("image_std", 1.0))
         )
+
+        try:  # Some networks take one size only, and some are not for images at all.
+            self(torch.zeros(1, 3, self.size, self.size, dtype=torch.uint8))
+        except (ValueError, RuntimeError, TypeError, AttributeError) as error:
+            raise InputError(
+                f"backbone: {name} gives no features for images of {self.size} pixels ({error})"
+            ) from error
 
     @torch.no_grad()
     @true_float32()
@@ -102,10 +107,7 @@ def _from_pretrained(name: str) -> tuple[Any, Any]:
         ) from error
 
 
-def _input_size(config: Any, processor: Any) -> int:
-    if config.model_type.startswith("dinov2"):
-        return min(config.image_size, DINOV2_SIDE // config.patch_size * config.patch_size)
-    if isinstance(side := getattr(config, "image_size", None), int):
-        return side
-    sizes = dict(getattr(processor, "crop_size", None) or processor.size)
+def _input_size(processor: Any) -> int:
+    cropping = getattr(processor, "do_center_crop", False)
+    sizes = dict(processor.crop_size if cropping else processor.size)
     return int(sizes.get("height") or sizes["shortest_edge"])

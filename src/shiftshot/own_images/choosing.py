@@ -11,6 +11,7 @@ from torch import Tensor
 
 from shiftshot.common.config import Config
 from shiftshot.common.errors import InputError
+from shiftshot.common.limits import Side
 from shiftshot.data.benchmark import Content
 from shiftshot.data.faults import Faults
 from shiftshot.data.framing import Framing
@@ -38,6 +39,7 @@ class Options(Config):
     ink: Ink = "auto"
     ridge: float = RIDGE
     device: Device = "auto"
+    size: Side | None = None
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ def choose(options: Options, images: Sequence[ImageLike], labels: Sequence[int])
 
 def open_recogniser(options: Options, content: Content) -> Recogniser:
     if content == "photos" and not options.model:
-        backbone = open_backbone(options.backbone or DEFAULT_BACKBONE, options.device)
+        backbone = open_backbone(options.backbone or DEFAULT_BACKBONE, options.device, options.size)
         return BackboneRecogniser(backbone, options.ridge)
     return ModelRecogniser(load(options.model).to(Hardware(device=options.device).torch_device()))
 

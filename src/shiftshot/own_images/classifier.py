@@ -43,6 +43,7 @@ class FewShotClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         ridge: For photos, the penalty of the ridge regression.
         unknown_below: `predict` answers "unknown" where its confidence is below this.
         device: `auto`, `cpu`, `cuda` or `mps`.
+        size: For photos, the side in pixels at which the backbone sees them. By default its own.
 
     Attributes:
         classes_: The labels, sorted. They are the columns of `predict_proba`.
@@ -64,6 +65,7 @@ class FewShotClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         ridge: float = RIDGE,
         unknown_below: float | None = None,
         device: Device = "auto",
+        size: int | None = None,
     ) -> None:
         self.content = content
         self.backbone = backbone
@@ -72,6 +74,7 @@ class FewShotClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         self.ridge = ridge
         self.unknown_below = unknown_below
         self.device = device
+        self.size = size
 
     def fit(self, X: Iterable[ImageLike], y: ArrayLike) -> Self:
         """Learn from images `X` with labels `y`, and return the classifier itself.

@@ -21,6 +21,10 @@ Backbone = Annotated[
         help="For photos: a Hugging Face name or a folder. Default: facebook/dinov2-small."
     ),
 ]
+Size = Annotated[
+    int | None,
+    typer.Option(help="For photos: their side in pixels. Smaller is faster. Default: 224."),
+]
 Device = Annotated[
     Literal["auto", "cpu", "cuda", "mps"], typer.Option(help="Default: a CUDA GPU if there is one.")
 ]
@@ -41,6 +45,7 @@ def predict(
     content: Content = "auto",
     backbone: Backbone = None,
     device: Device = "auto",
+    size: Size = None,
     top: Annotated[int, typer.Option(min=1, help="Give this many of the likeliest labels.")] = 1,
     unknown_below: Annotated[
         float | None, typer.Option(min=0, max=1, help="Answer `unknown` below this confidence.")
@@ -53,10 +58,10 @@ def predict(
     """Label images from a few examples of each class, as CSV."""
     if not queries and (sheet or not save):
         raise InputError("name the images to label, or a folder of them")
-    if classifier and (support or model or backbone or save or {ink, content} != {"auto"}):
+    if classifier and (support or model or backbone or size or save or {ink, content} != {"auto"}):
         raise InputError(
             "--classifier is already fitted, so it takes none of --support, --model, --backbone, "
-            "--content, --ink and --save"
+            "--content, --ink, --size and --save"
         )
     if not (support or classifier):
         raise InputError(
@@ -69,7 +74,7 @@ def predict(
     if support:
         failures = work.predict_to_csv(
             support, queries or [], model, ink, sheet, content=content, backbone=backbone,
-            device=device, unknown_below=unknown_below, top=top, save=save,
+            device=device, size=size, unknown_below=unknown_below, top=top, save=save,
         )  # fmt: skip
     elif classifier:
         work.check_picture_path("--sheet", sheet)
@@ -96,6 +101,7 @@ def evaluate(
     content: Content = "auto",
     backbone: Backbone = None,
     device: Device = "auto",
+    size: Size = None,
     confusions: Annotated[
         Path | None, typer.Option(help="Also draw the commonest confusions, as a PNG.")
     ] = None,
@@ -108,7 +114,7 @@ def evaluate(
     result = evaluate_folder(
         folder, model, way=way, shot=shot, queries=queries, episodes=episodes,
         corruptions=corruptions, ink=ink, seed=seed, content=content, backbone=backbone,
-        device=device, confusions=confusions,
+        device=device, size=size, confusions=confusions,
     )  # fmt: skip
     print(json.dumps(result, indent=2))
     if result["faults"]:

@@ -56,6 +56,7 @@ def evaluate_folder(
     content: ContentChoice = "auto",
     backbone: str | None = None,
     device: Device = "auto",
+    size: int | None = None,
     confusions: Path | None = None,
 ) -> dict[str, Any]:
     """The result of `shiftshot evaluate`. Its `faults` counts what was named and left out."""
@@ -72,7 +73,7 @@ def evaluate_folder(
     for name, classes in listed.items():  # Before the slow part, what the listing already shows.
         _check_fillable(name, {label: len(files) for label, files in classes.items()}, least)
     options = {"content": content, "backbone": backbone, "model": model_file, "ink": ink}
-    choice = _choose(parse(Options, options | {"device": device}), listed)
+    choice = _choose(parse(Options, options | {"device": device, "size": size}), listed)
     print(f"Reading {choice}.", file=sys.stderr)
 
     domains = dict(_read_domains(listed, choice, faults, seed if corruptions else None))

@@ -73,6 +73,7 @@ def predict_to_csv(
     content: ContentChoice = "auto",
     backbone: str | None = None,
     device: Device = "auto",
+    size: int | None = None,
     unknown_below: float | None = None,
     top: int = 1,
     save: Path | None = None,
@@ -84,7 +85,7 @@ def predict_to_csv(
             ModelFile.read(save, storage.KIND)
         except InputError:
             raise InputError(f"--save: {save} exists and is not a saved classifier") from None
-    classifier = FewShotClassifier(content, backbone, model_file, ink, device=device)
+    classifier = FewShotClassifier(content, backbone, model_file, ink, device=device, size=size)
     failures = fit_folder(classifier.set_params(unknown_below=unknown_below), support)
     if save:
         classifier.save(save)
