@@ -1,14 +1,13 @@
 """The same work for shiftshot and for easyfsl, each through its own training code."""
 
-import platform
 from collections.abc import Callable
 from itertools import count
-from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from shiftshot.common.processor import processor_name
 from shiftshot.data.benchmark import Benchmark, Index, Source
 from shiftshot.data.episodes import ImageStore, Sampler, TaskShape, TaskSource
 from shiftshot.methods.base import FewShotModel, Spec, build
@@ -96,7 +95,4 @@ class Easyfsl:
 
 
 def machine() -> str:
-    info = Path("/proc/cpuinfo")
-    lines = info.read_text().splitlines() if info.exists() else []
-    names = (line.partition(": ")[2] for line in lines if line.startswith("model name"))
-    return f"{next(names, platform.processor())}, torch {torch.__version__}"
+    return f"{processor_name()}, torch {torch.__version__}"

@@ -1,4 +1,4 @@
-"""Synthetic pages: a drawing as it is photographed or scanned, on many papers and in many lights."""
+"""Synthetic pages: a drawing, photographed or scanned on many papers and in many lights."""
 
 import numpy as np
 from PIL import Image, ImageDraw

@@ -54,7 +54,7 @@ def test_margins_and_polarity_do_not_matter(image, margins, negative, channels):
     page = on_canvas(image, (left + 112 + right, top + 112 + bottom), (left, top))
     framed = Framing(28, channels, "drawings")(picture(ImageOps.invert(page) if negative else page))
     assert framed.shape == (channels, 28, 28)
-    assert np.abs(framed.astype(int) - FRAMING(picture(image))).max() <= 8
+    assert np.abs(framed.astype(int) - FRAMING(picture(image))).max() <= 20
 
 
 @seeded

@@ -60,9 +60,8 @@ def test_a_solid_shape_stays_solid():
 
 def test_a_pixel_of_margin_changes_nothing():
     def cross(margin):
-        return drawn((28, 28), lambda pen: [
-            pen.rectangle(box, 0) for box in ((margin, 13, 27 - margin, 14), (13, margin, 14, 27 - margin))
-        ])  # fmt: skip
+        bars = (margin, 13, 27 - margin, 14), (13, margin, 14, 27 - margin)
+        return drawn((28, 28), lambda pen: [pen.rectangle(bar, 0) for bar in bars])
 
     assert span(frame(cross(0)), 0) == span(frame(cross(1)), 0) == 18
 

@@ -204,5 +204,5 @@ def test_mdl_and_2l_meta_are_tuned_alike(study):
         plain, adapted = result["tuning"][:2], result["tuning"][2:]
         assert [entry["rate"] for entry in plain] == [0.03, 0.015]
         assert result["rate"] == max(plain, key=lambda entry: entry["validation"])["rate"]
-        assert [entry["adaptation_rate"] for entry in adapted] == [0.1, 0.3, 1, 3, 10]
+        assert [entry["adaptation_rate"] for entry in adapted] == [0.03, 0.1, 0.3, 1, 3, 10]
         assert [seed["seed"] for seed in result["seeds"]] == [0, 1, 2]

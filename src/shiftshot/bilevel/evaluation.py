@@ -48,10 +48,19 @@ def accuracies(embedded: Embedded, basis: Tensor, steps: int = 0, rate: float = 
     def solve(support: Tensor, labels: Tensor, queries: Tensor, answers: Tensor) -> float:
         features = embedded.features[support]
         means = class_means(features[None], labels[None], int(labels.max()) + 1)[0]
-        (w,) = descend(
-            lambda w: domain_loss(features @ w, means @ w, labels), [start], [rate], steps
-        )
-        return accuracy(cosines(embedded.features[queries] @ w, means @ w), answers).item()
+        centre = features.mean(0)
+
+        # After a ReLU, all features share one large component. 2L-Meta's basis learns to drop it,
+        # and a step that brought it back would swamp the rest. So it keeps its first projection.
+        def projected(x: Tensor, w: Tensor) -> Tensor:
+            return (x - centre) @ w + centre @ start
+
+        def loss(w: Tensor) -> Tensor:
+            return domain_loss(projected(features, w), projected(means, w), labels)
+
+        (w,) = descend(loss, [start], [rate], steps)
+        likeness = cosines(projected(embedded.features[queries], w), projected(means, w))
+        return accuracy(likeness, answers).item()
 
     return [solve(*episode) for episode in embedded.episodes]
 

@@ -66,23 +66,6 @@ class AnnealedSgd:
         self.sgd.load_state_dict(state)
 
 
-class LowerSgd(AnnealedSgd):
-    """The lower level's optimiser. It keeps the latest batches' features and labels to step on."""
-
-    def __init__(
-        self, decayed: Sequence[Tensor], undecayed: Sequence[Tensor], schedule: Schedule
-    ) -> None:
-        super().__init__(decayed, undecayed, schedule)
-        self.batches: list[tuple[list[Tensor], list[Tensor]]] = []
-
-    def state_dict(self) -> dict[str, Any]:
-        return {"sgd": super().state_dict(), "batches": self.batches}
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        super().load_state_dict(state["sgd"])
-        self.batches = state["batches"]
-
-
 class MultiDomain(nn.Module):
     """One backbone and a classifier for each domain: MDL, or with a single domain an SDL."""
 
@@ -117,20 +100,16 @@ class TwoLevelMeta(MultiDomain):
         self.bases = nn.ParameterList(self.common.detach().clone() for _ in classes)
 
     def optimisers(self, schedule: Schedule) -> dict[str, AnnealedSgd]:
-        self._lower = LowerSgd(list(self.classifiers), list(self.bases), schedule)
+        self._lower = AnnealedSgd(list(self.classifiers), list(self.bases), schedule)
         upper = AnnealedSgd(list(self.backbone.parameters()), [self.common], schedule)
         return {"upper": upper, "lower": self._lower}
 
     def loss(self, features: Sequence[Tensor], labels: Sequence[Tensor], progress: float) -> Tensor:
-        lower, steps = self._lower, self.settings.lower_steps
-        own = [f.detach() for f in features], list(labels)
-        # Lemma 1 is about the minimum over a whole domain. Steps on the upper level's own batch
-        # find that batch's minimum instead, and leave the backbone little to learn from it.
-        for batch in lower.batches if self.settings.lower_batches == "earlier" else [own] * steps:
-            lower.sgd.zero_grad()
-            self._objective(*batch, self.common.detach()).backward()
-            lower.step(progress)
-        lower.batches = [*lower.batches, own][-steps:]
+        fixed = [f.detach() for f in features]
+        for _ in range(self.settings.lower_steps):
+            self._lower.sgd.zero_grad()
+            self._objective(fixed, labels, self.common.detach()).backward()
+            self._lower.step(progress)
         # No gradient passes through those steps: Lemma 1 says that none is needed.
         return self._objective(features, labels, self.common)
 

@@ -1,6 +1,6 @@
 """The params of the second pipeline."""
 
-from typing import Literal, Self
+from typing import Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, model_validator
 
@@ -61,8 +61,6 @@ class Subspace(Config):
     rank: float = Field(default=0.75, gt=0, le=1)  # As a share of the feature width.
     lower_steps: PositiveInt = 2
     penalty: NonNegativeFloat = 0.3  # The supplement's lambda.
-    # What the lower steps fit: the upper level's own batch, or one earlier batch each.
-    lower_batches: Literal["same", "earlier"] = "same"
 
 
 class Adaptation(Config):

@@ -32,7 +32,7 @@ class AlignedLeo(GrLeo):
     class Settings(GrLeo.Settings):
         alignment_steps: Steps = 10
         alignment_rate: PositiveFloat = 0.1
-        # plain: `alignment_rate` times the gradient, which is tiny once the discriminator is unsure.
+        # plain: `alignment_rate` times the gradient, which is tiny for an unsure discriminator.
         # polyak: the step that would reach the typical error, if no longer than `alignment_rate`.
         alignment_step: Literal["plain", "polyak"] = "plain"
 

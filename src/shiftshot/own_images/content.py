@@ -11,7 +11,7 @@ from shiftshot.data.pages.ruling import without_ruling
 
 SIDE = 256
 # Against the darkness of the ink: how much shows away from it, and how much it varies where broad.
-MOST_BACKGROUND = 0.04
+MOST_BACKGROUND = 0.007
 MOST_TEXTURE = 0.05
 
 
@@ -28,7 +28,7 @@ def looks_drawn(picture: Picture) -> bool:
     ink = dark > strongest / 2
     away = on_page & ~ndimage.binary_dilation(ink, iterations=2)
     core = ndimage.binary_erosion(ink, iterations=2)
-    plain = away.any() and np.sqrt(np.square(dark[away]).mean()) < MOST_BACKGROUND * strongest
+    plain = away.any() and dark[away].mean() < MOST_BACKGROUND * strongest
     # A pen's thin line may be uneven, but nothing drawn is both broad and shaded.
     broad = ndimage.binary_erosion(ink, iterations=4).sum() > 0.15 * ink.sum()
     return bool(plain and not (broad and dark[core].std() > MOST_TEXTURE * strongest))

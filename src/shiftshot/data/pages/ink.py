@@ -4,12 +4,16 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import ndimage
+from skimage.morphology import skeletonize
 
 from shiftshot.data.pages.marks import INK_THRESHOLD, Marks, symbol
-from shiftshot.data.pages.paper import crop_paper, darkness, middle, page_paper, surroundings
+from shiftshot.data.pages.paper import crop_paper, darkness, middle, page_paper, rim, surroundings
 from shiftshot.data.pages.ruling import SMALLEST_PAGE, without_ruling
 
 FAINTEST_INK = 0.04
+GRAIN = 0.006  # The usual difference between neighbouring pixels, above which they are smoothed.
+EVEN_PAPER = 0.06  # Of the ink's darkness.
+THINNEST_STROKE = 0.04  # Of the symbol's size. That is Omniglot's pen, and less would fade away.
 SMALLEST_SCENE = 48  # A smaller picture has no room for anything but the symbol.
 
 
@@ -22,12 +26,15 @@ class Found:
 
 def find_ink(shades: np.ndarray, colours: np.ndarray) -> Found | None:
     """The ink in a picture of a page, or in one cropped to the symbol. None if it is blank."""
-    if max(shades.shape) >= 2 * SMALLEST_PAGE:
-        shades = ndimage.uniform_filter(shades, 2)  # Against grain.
+    if min(shades.shape) >= SMALLEST_PAGE and np.median(np.abs(np.diff(shades[::8]))) > GRAIN:
+        shades = ndimage.uniform_filter(shades, 2)
     cropped = _without_grain(darkness(shades, crop_paper(shades)))
     if max(shades.shape) < SMALLEST_SCENE:
         return all_ink(cropped)
-    dark, outside = flattened(shades, colours)
+    if rim(cropped).max() < EVEN_PAPER * cropped.max():  # A shadow or a desk would reach an edge.
+        dark, outside = cropped, np.zeros(shades.shape, bool)
+    else:
+        dark, outside = flattened(shades, colours)
     dark = without_ruling(dark, outside)
     strongest = _strongest(middle(dark * ~outside, 0.9))
     # Cropped to the ink, a symbol's outer strokes look just like the edge of a desk.
@@ -59,7 +66,13 @@ def all_ink(dark: np.ndarray) -> Found | None:
 
 def _found(dark: np.ndarray, marks: Marks, chosen: np.ndarray) -> Found:
     soft_edges = ndimage.maximum_filter(marks.mask(chosen), 3)
-    return Found(dark * soft_edges, float(marks.lengths[chosen].sum()), len(chosen))
+    ink = dark * soft_edges
+    if (thinnest := round(THINNEST_STROKE * marks.extent(chosen))) > 2:
+        (around,) = ndimage.find_objects(soft_edges.astype(np.uint8))
+        around = tuple(slice(max(0, s.start - thinnest), s.stop + thinnest) for s in around)
+        spines = ink[around] * skeletonize(ink[around] > INK_THRESHOLD)
+        ink[around] = np.maximum(ink[around], ndimage.maximum_filter(spines, thinnest))
+    return Found(ink, float(marks.lengths[chosen].sum()), len(chosen))
 
 
 def _strongest(dark: np.ndarray) -> float:

@@ -97,7 +97,7 @@ def polarity(shades: np.ndarray) -> float:
         return 1 if lights > darks else -1
     # Bold marks: the paper is what surrounds them, and failing that it is usually the lighter.
     light_rim = rim(is_light).mean()
-    return 1 if light_rim < 0.1 else -1 if light_rim > 0.9 else -0.25
+    return 1 if light_rim < 0.02 else -1 if light_rim > 0.9 else -0.25
 
 
 def rim(plane: np.ndarray) -> np.ndarray:

@@ -4,12 +4,12 @@ It stays in one process, which reads the graph once. A DVC process for each stag
 seconds on reading it again.
 """
 
-import io
+import logging
 import os
 import subprocess
 import sys
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -160,8 +160,8 @@ def one_line(error: Exception) -> str:
 
 
 def _enter_in_lock(stage: Any) -> None:
-    with redirect_stdout(io.StringIO()):  # DVC announces each update of the lock.
-        stage.dump(update_pipeline=False)
+    logging.getLogger("dvc.dvcfile").setLevel(logging.WARNING)  # It announces every update.
+    stage.dump(update_pipeline=False)
 
 
 def _stamps(stage: Any) -> bool:
