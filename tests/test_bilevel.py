@@ -1,5 +1,6 @@
 import io
 import json
+import threading
 
 import numpy as np
 import pytest
@@ -14,8 +15,10 @@ from shiftshot.bilevel import models
 from shiftshot.bilevel.domain import Domain
 from shiftshot.bilevel.episodes import fixed_episodes
 from shiftshot.bilevel.evaluation import Embedded, accuracies
+from shiftshot.bilevel.saving import load_model, save_model
 from shiftshot.bilevel.settings import Profile, Schedule, Subspace
 from shiftshot.bilevel.sources import open_domains
+from shiftshot.common.ahead import read_ahead
 from shiftshot.data import sources
 from shiftshot.training.loop import seeded
 
@@ -146,6 +149,51 @@ def test_adaptation_learns_to_ignore_a_noisy_feature():
     )
 
 
+def test_adaptation_cannot_bring_back_a_direction_that_the_basis_dropped():
+    with seeded(0):
+        labels = torch.arange(120) % 4
+        features = torch.eye(5)[labels] + 0.3 * torch.randn(120, 5)
+    episodes = [(torch.arange(20), labels[:20], torch.arange(20, 120), labels[20:])]
+    swamped = features + torch.tensor([0, 0, 0, 0, 300])
+    plain, shifted = (
+        accuracies(Embedded(x, episodes), torch.eye(5, 4), 10, 0.3) for x in (features, swamped)
+    )
+    assert plain == shifted and plain[0] > 0.9
+
+
+def test_a_saved_model_opens_and_gives_the_same_features(tmp_path):
+    with seeded(0):
+        model, images = (
+            models.TwoLevelMeta(2, [3, 4], Subspace(rank=0.5)).eval(),
+            torch.rand(2, 3, 16, 16),
+        )
+    save_model(model, 16, tmp_path / "model")
+    opened, size = load_model(tmp_path / "model")
+    assert size == 16 and opened.settings == model.settings
+    assert torch.equal(*(m.backbone(images) @ m.test_basis() for m in (opened, model)))
+
+
+def test_batches_are_read_in_parallel_ahead_of_the_step_and_in_order():
+    meeting, started = threading.Barrier(3, timeout=60), []
+
+    def read(item):
+        started.append(item)
+        if item < 3:
+            meeting.wait()  # It passes only if three threads read at once.
+        return -item
+
+    batches = read_ahead(read, range(100), threads=3)
+    assert [next(batches), next(batches)] == [0, -1]
+    batches.close()
+    assert sorted(started) == list(range(5))
+
+
+def test_an_imagenet_episode_takes_all_the_leaves_of_its_node_up_to_50():
+    groups = {"test": [list(range(7)), list(range(10, 80))]}
+    domain = Domain("d", "", {"test": list(range(80))}, lambda _: 6, None, 16, groups, True)
+    assert {len(episode.support) for episode in fixed_episodes(domain, "test", 20)} == {7, 50}
+
+
 def shade(label, index):
     return np.full((16, 16, 3), 10 * label + index, np.uint8)
 
@@ -250,3 +298,17 @@ def test_a_source_that_torchvision_offers_is_downloaded(data, monkeypatch):
     write_records(data / "flat", SPECS["flat"])
     mnist = open_sets("flat", "mnist")["mnist"]
     assert mnist.count(5) == 4 and (mnist.read([(5, 3)]) == 45).all()
+    assert "test split" in mnist.origin
+
+
+def test_torchvision_s_three_splits_are_read_whole(data, monkeypatch):
+    class Fake(list):
+        def __init__(self, root, download, split):
+            super().__init__((Image.new("RGB", (9, 9), len(split)), i % 6) for i in range(12))
+            self._labels = [label for _, label in self]
+
+    monkeypatch.setattr("torchvision.datasets.DTD", Fake)
+    write_records(data / "flat", SPECS["flat"])
+    dtd = open_sets("flat", "dtd")["dtd"]
+    assert dtd.count(0) == 6 and "whole" in dtd.origin
+    assert dtd.read([(0, 0), (0, 2), (0, 4)])[:, 0, 0, 0].tolist() == [5, 3, 4]

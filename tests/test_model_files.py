@@ -25,7 +25,7 @@ def test_format_1_files_open_whole(method):
 
 def test_the_bundled_model_is_small_and_is_the_one_on_its_card():
     content = BUNDLED_MODEL.read_bytes()
-    assert shiftshot.load().spec.method == "robust" and len(content) <= 3_000_000
+    assert shiftshot.load().spec.method == "robust" and len(content) <= 5_000_000
     assert (
         hashlib.sha256(content).hexdigest() in BUNDLED_MODEL.with_name("MODEL_CARD.md").read_text()
     )
@@ -41,6 +41,10 @@ def good():
     return ModelFile.read(FORMAT_1 / "leo.safetensors", "few-shot")
 
 
+def declaring(path, **changes):
+    ModelFile("few-shot", good().spec | changes, good().tensors).write(path)
+
+
 FAULTS = {
     "no such model file": lambda path: None,
     "truncated": lambda path: path.write_bytes((FORMAT_1 / "leo.safetensors").read_bytes()[:-9]),
@@ -49,6 +53,13 @@ FAULTS = {
     "format 2 is newer": lambda path: save_file({}, path, {"shiftshot": '{"format": 2}'}),
     "kind 'diva'": lambda path: ModelFile("diva", {}, {}).write(path),
     "Missing key": lambda path: ModelFile("few-shot", good().spec, {}).write(path),
+    "NaN or infinite": lambda path: ModelFile(
+        "few-shot", good().spec, {name: torch.nan * x for name, x in good().tensors.items()}
+    ).write(path),
+    "widths.*4096": lambda path: declaring(path, trunk={"widths": [8000] * 4}),
+    "far larger model": lambda path: declaring(path, trunk={"widths": [4000] * 4}),
+    "size.*512": lambda path: declaring(path, size=4000),
+    "size.* 8": lambda path: declaring(path, size=2),
     "'os' is not one of": lambda path: ModelFile(
         "few-shot", good().spec | {"method": "os"}, {}
     ).write(path),

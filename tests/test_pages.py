@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageOps
+from scipy import ndimage
 
 import shiftshot
 from drawings import drawings, on_canvas, tight
@@ -10,6 +11,7 @@ from pages import KINDS, bold_letter, page
 from shiftshot.data.faults import ImageWarning
 from shiftshot.data.framing import Framing
 from shiftshot.data.images import as_picture, read_picture
+from shiftshot.data.pages.morphology import closed
 from shiftshot.own_images.content import looks_drawn
 
 SYMBOLS = [[image.point(lambda v: 255 * (v > 150)) for image in row] for row in drawings(4, 2)]
@@ -42,6 +44,14 @@ def test_any_page_frames_like_the_plain_one(kind):
     pictures = [as_picture(image) for image in pages]
     assert Framing(28, 1, "drawings").decided_by(pictures).ink == "dark"
     assert looks_drawn(pictures[0])
+
+
+@pytest.mark.parametrize("reach", [0, 1, 2, 5, 12])
+def test_the_morphology_is_scipy_s(reach):
+    plane = np.random.default_rng(0).random((9, 31))
+    assert np.array_equal(
+        closed(plane, reach), ndimage.grey_closing(plane, 2 * reach + 1, mode="nearest")
+    )
 
 
 def test_bold_letters_cropped_to_their_ink_are_read():

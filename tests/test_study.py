@@ -195,6 +195,25 @@ def test_only_the_user_s_own_runs_are_in_their_table(study):
     assert float(rows[1][2]) == pytest.approx(np.mean(seeds), abs=6e-4)
 
 
+def test_a_change_to_the_second_pipeline_s_data_is_noticed(study, tmp_path, monkeypatch):
+    folder = tiny_study(tmp_path / "study")
+    monkeypatch.chdir(folder)
+    monkeypatch.setenv("SHIFTSHOT_DATA", str(tmp_path))
+    with editing_params(folder) as params:
+        params["profiles"]["demo"]["bilevel"]["folder"] = "sets"
+    images, digests = np.zeros((80, 16, 16), np.uint8), []
+    (tmp_path / "sets").mkdir()
+    for changed in (("amber", "slate", "moss"), ("moss",), ("slate",)):
+        images[-1, -1, -1] += 1
+        for name in changed:
+            np.savez(tmp_path / f"sets/{name}.npz", images=images, labels=np.arange(80) // 4)
+        launch("bilevel/domains")
+        digests.append([Path(f"metrics/bilevel/{n}.json").read_text() for n in ("domains", "seen")])
+    everything, seen = zip(*digests, strict=True)
+    assert len(set(everything)) == 3 and seen[0] == seen[1] != seen[2]
+    assert study.stages["stages/bilevel/dvc.yaml:domains"].always_changed
+
+
 def test_mdl_and_2l_meta_are_tuned_alike(study):
     summary = study.read("metrics/bilevel/summary.json")
     assert list(summary) == ["best_sdl", "mdl", "mdl_adapted", "2l_meta"]

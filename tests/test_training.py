@@ -1,7 +1,9 @@
+import errno
 import signal
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,8 +14,10 @@ from torch.testing import assert_close
 from conftest import ROOT, tiny_model
 from shiftshot import InputError
 from shiftshot.data.benchmark import Benchmark
+from shiftshot.data.build import build_corrupted
 from shiftshot.data.episodes import ImageStore, TaskShape, fixed_episodes
 from shiftshot.pipeline.embeddings import Embedding
+from shiftshot.pipeline.launch import explain
 from shiftshot.training import loop
 from shiftshot.training.evaluation import score
 from shiftshot.training.features import FeatureStore
@@ -68,6 +72,29 @@ def test_a_killed_run_resumes_to_bit_identical_results(
     assert "resuming after step 57 of 80" in capsys.readouterr().err
     assert resumed_curve == run(whole, benchmark, 80)
     assert_close(resumed.state_dict(), whole.state_dict(), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("damage", [lambda b: b[:-99], lambda b: b[:900] + bytes(900) + b[1800:]])
+def test_a_damaged_checkpoint_starts_anew_and_says_so(benchmark, tmp_path, capsys, damage):
+    first = run(tiny_model(), benchmark, 3, checkpoint := tmp_path / "run.pt")
+    checkpoint.write_bytes(damage(checkpoint.read_bytes()))
+    assert run(tiny_model(), benchmark, 3, checkpoint) == first
+    assert "truncated or damaged; starting anew" in capsys.readouterr().err
+
+
+def test_a_full_disk_is_named_as_the_cause(benchmark, glyphs, tmp_path, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(Path, "write_bytes", full)
+    with pytest.raises(OSError) as raised:
+        run(tiny_model(), benchmark, 1, tmp_path / "run.pt")
+    assert explain(raised.value) == "No space left on device"
+    monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=10_000))
+    with pytest.raises(OSError) as raised:
+        build_corrupted(glyphs, tmp_path)
+    assert explain(raised.value) == f"{tmp_path}: No space left on device"
+    assert not list(tmp_path.iterdir())
 
 
 def test_training_beats_the_untrained_model_on_new_classes(benchmark):

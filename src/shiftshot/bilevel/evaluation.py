@@ -42,25 +42,21 @@ def embed(model: MultiDomain, domain: Domain, split: str, count: int) -> Embedde
 
 @torch.no_grad()
 def accuracies(embedded: Embedded, basis: Tensor, steps: int = 0, rate: float = 0.0) -> list[float]:
-    """Each episode's accuracy, after `steps` of descent on `basis` from its support set."""
-    start = basis / basis.norm(dim=0).mean()  # The scale does nothing but set the effective rate.
+    """Each episode's accuracy, after `steps` of descent on `basis` from its support set.
+
+    The basis moves within its own span. After a ReLU all features share one large component, which
+    2L-Meta's basis learns to drop; a free step would bring it back, and swamp the rest.
+    """
+    projected = embedded.features @ basis
+    start = torch.eye(basis.shape[1], device=basis.device)
 
     def solve(support: Tensor, labels: Tensor, queries: Tensor, answers: Tensor) -> float:
-        features = embedded.features[support]
+        features = projected[support]
         means = class_means(features[None], labels[None], int(labels.max()) + 1)[0]
-        centre = features.mean(0)
-
-        # After a ReLU, all features share one large component. 2L-Meta's basis learns to drop it,
-        # and a step that brought it back would swamp the rest. So it keeps its first projection.
-        def projected(x: Tensor, w: Tensor) -> Tensor:
-            return (x - centre) @ w + centre @ start
-
-        def loss(w: Tensor) -> Tensor:
-            return domain_loss(projected(features, w), projected(means, w), labels)
-
-        (w,) = descend(loss, [start], [rate], steps)
-        likeness = cosines(projected(embedded.features[queries], w), projected(means, w))
-        return accuracy(likeness, answers).item()
+        (w,) = descend(
+            lambda w: domain_loss(features @ w, means @ w, labels), [start], [rate], steps
+        )
+        return accuracy(cosines(projected[queries] @ w, means @ w), answers).item()
 
     return [solve(*episode) for episode in embedded.episodes]
 

@@ -7,7 +7,7 @@ from shiftshot.own_images.recognisers import Recogniser
 
 MOST_FOLDS = 5
 # How far, as a log factor, a task's own sharpness is expected to lie from the usual one.
-PRIOR_SPREAD = 0.5
+PRIOR_SPREAD = 0.7
 
 
 def held_out_scores(
@@ -30,7 +30,7 @@ def held_out_scores(
 
 def fit_sharpness(scores: Tensor, labels: Tensor, usual: float) -> float:
     """The most probable factor from scores to logits, under a log-normal prior about `usual`."""
-    logs = torch.linspace(-6, 4, 201) * PRIOR_SPREAD
+    logs = torch.linspace(-5, 3, 121) * PRIOR_SPREAD
     factors = usual * logs.exp()
     right = scores[torch.arange(len(labels)), labels]
     losses = torch.stack([((f * scores).logsumexp(1) - f * right).sum() for f in factors])

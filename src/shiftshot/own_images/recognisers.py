@@ -44,7 +44,7 @@ class Recogniser(Protocol):
 @dataclass(frozen=True)
 class ModelRecogniser:
     model: FewShotModel[Any]
-    sharpness: float = 0.7
+    sharpness: float = 0.4
 
     @property
     def framing(self) -> Framing:
@@ -80,7 +80,7 @@ class ModelHead:
 class BackboneRecogniser:
     backbone: Backbone
     ridge: float = RIDGE
-    sharpness: float = 12.0
+    sharpness: float = 11.0
 
     @property
     def framing(self) -> Framing:

@@ -7,6 +7,7 @@ from scipy import ndimage
 from skimage.morphology import skeletonize
 
 from shiftshot.data.pages.marks import INK_THRESHOLD, Marks, symbol
+from shiftshot.data.pages.morphology import dilated
 from shiftshot.data.pages.paper import crop_paper, darkness, middle, page_paper, rim, surroundings
 from shiftshot.data.pages.ruling import SMALLEST_PAGE, without_ruling
 
@@ -41,7 +42,7 @@ def find_ink(shades: np.ndarray, colours: np.ndarray) -> Found | None:
     may_be_cropped = _is_tight(cropped)
     if strongest < max(FAINTEST_INK, 0.25 * cropped.max() * may_be_cropped):
         return all_ink(cropped) if may_be_cropped else None
-    marks = Marks.find(dark * ~ndimage.binary_erosion(outside, border_value=1), strongest, outside)
+    marks = Marks.find(dark * dilated(~outside, 1), strongest, outside)
     chosen = symbol(marks)
     if may_be_cropped and (
         marks.at_edge[chosen].any() or marks.extent(chosen) < 0.06 * max(dark.shape)
@@ -65,13 +66,13 @@ def all_ink(dark: np.ndarray) -> Found | None:
 
 
 def _found(dark: np.ndarray, marks: Marks, chosen: np.ndarray) -> Found:
-    soft_edges = ndimage.maximum_filter(marks.mask(chosen), 3)
+    soft_edges = dilated(marks.mask(chosen), 1)
     ink = dark * soft_edges
     if (thinnest := round(THINNEST_STROKE * marks.extent(chosen))) > 2:
         (around,) = ndimage.find_objects(soft_edges.astype(np.uint8))
         around = tuple(slice(max(0, s.start - thinnest), s.stop + thinnest) for s in around)
         spines = ink[around] * skeletonize(ink[around] > INK_THRESHOLD)
-        ink[around] = np.maximum(ink[around], ndimage.maximum_filter(spines, thinnest))
+        ink[around] = np.maximum(ink[around], dilated(spines, (thinnest - 1) // 2))
     return Found(ink, float(marks.lengths[chosen].sum()), len(chosen))
 
 

@@ -6,6 +6,8 @@ from scipy import ndimage
 from skimage.filters import threshold_otsu
 from skimage.morphology import reconstruction
 
+from shiftshot.data.pages.morphology import closed
+
 PEN_WINDOW = 0.1  # Of the page's side. What is narrower is a stroke, and what is wider is light.
 COARSE_SIDE = 96
 DARKEST_SHADOW = 0.4  # Of the paper's brightness. What is darker is not paper.
@@ -70,7 +72,8 @@ def surroundings(paper: np.ndarray, colours: np.ndarray) -> np.ndarray:
     coarse = reduced(paper, COARSE_SIDE)
     other = coarse < DARKEST_SHADOW * np.median(middle(coarse))
     if colours.shape[2] == 3:
-        planes = [resized(colours[..., channel], coarse.shape) for channel in range(3)]
+        step = max(1, len(colours) // len(coarse) // 2)
+        planes = [resized(colours[::step, ::step, channel], coarse.shape) for channel in range(3)]
         light = np.stack([_closed(plane, PEN_WINDOW) for plane in planes], -1) + 0.05
         hues = light / light.sum(-1, keepdims=True)
         other |= np.abs(hues - np.median(middle(hues), (0, 1))).max(-1) > OTHER_HUE
@@ -107,8 +110,7 @@ def rim(plane: np.ndarray) -> np.ndarray:
 def _closed(plane: np.ndarray, share: float) -> np.ndarray:
     """Continued outwards, so that whatever lies along an edge counts as broad."""
     reach = max(2, round(share * max(plane.shape) / 2))
-    closed = ndimage.grey_closing(np.pad(plane, reach, "edge"), 2 * reach + 1, mode="nearest")
-    return closed[reach:-reach, reach:-reach]
+    return closed(np.pad(plane, reach, "edge"), reach)[reach:-reach, reach:-reach]
 
 
 def _plane_terms(shape: tuple[int, ...]) -> list[np.ndarray]:

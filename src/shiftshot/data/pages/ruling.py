@@ -4,6 +4,8 @@ import numpy as np
 from scipy import ndimage
 from skimage.transform import hough_line
 
+from shiftshot.data.pages.morphology import closed, opened
+
 FAINTEST = 0.05  # Darkness below which a line does no harm.
 THICKEST = 0.016  # Of the page's side.
 SMALLEST_PAGE = 128  # In fewer pixels, a rule cannot be told from a stroke.
@@ -20,7 +22,7 @@ def without_ruling(dark: np.ndarray, outside: np.ndarray) -> np.ndarray:
     if side < SMALLEST_PAGE:
         return dark
     step, thickest = -(-side // HOUGH_SIDE), max(3, round(THICKEST * side))
-    broad = ndimage.grey_opening(dark, thickest + 1)
+    broad = opened(dark, (thickest + 1) // 2)
     small, thin, beyond = (_pooled(plane, step) for plane in (dark, dark - broad, outside))
     lines, shade = _lines(small, (thin > FAINTEST) & ~beyond, beyond)
     if not lines.any():
@@ -31,7 +33,7 @@ def without_ruling(dark: np.ndarray, outside: np.ndarray) -> np.ndarray:
     sure = np.where(band & (dark < 1.25 * shade + 0.05), broad, dark)
     if shade > 0.7 * sure.max():  # As dark as the pen, so only the other two signs tell.
         sure = np.where(band, broad, dark)
-    return np.minimum(dark, ndimage.grey_closing(sure, 4 * step + thickest // 2))
+    return np.minimum(dark, closed(sure, 2 * step + thickest // 4))
 
 
 def _lines(dark: np.ndarray, thin: np.ndarray, beyond: np.ndarray) -> tuple[np.ndarray, float]:
