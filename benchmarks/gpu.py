@@ -28,39 +28,56 @@ from rivals import (
 )
 from ruamel.yaml import YAML
 from step import turn_about
+from torch import Tensor
 
 from shiftshot.common.files import write_json
 from shiftshot.data.episodes import Support
-from shiftshot.methods.base import Spec, build, method_names
+from shiftshot.methods.base import FewShotModel, Spec, build, method_names
 from shiftshot.nn.embedder import Trunk
-from shiftshot.pipeline.stage import read_params
+from shiftshot.nn.layers import cross_entropy
+from shiftshot.pipeline.params import read_params
 from shiftshot.training.hardware import Hardware
+from shiftshot.training.loop import prepare, seeded
 
 ROOT = Path(__file__).parents[1]
-# What follows `stages/run` in dvc.yaml.
-STAGES = ["train train baseline_leo", "train train meta_oracle", "robust robust"]
-TOLERANCE = 1e-6
+# What follows `stages/run` in dvc.yaml. Each chain runs in order, beside the others.
+STAGES = [
+    "few_shot.fit baseline_leo, few_shot.score baseline_leo",
+    "few_shot.fit meta_oracle, few_shot.score meta_oracle",
+    "few_shot.fit robust, robust.score robust",
+]
+# The relative error that each precision may have, against float64 on the CPU. Rounding changes
+# which pixel a pooling window picks, so gradients differ by far more than values do.
+TOLERANCES = {
+    "float32": {"logits": 1e-4, "gradients": 0.02},
+    "bfloat16": {"logits": 0.1, "gradients": 0.5},
+}
 
 
-def disagreement(device: torch.device) -> dict[str, float]:
-    """For each method, the largest difference in its logits and their gradients, in float64."""
-    images, worst = torch.rand(2, 10, 1, 28, 28).double(), {}
+def disagreement(device: torch.device, precision: str) -> dict[str, dict[str, float]]:
+    """Each method's relative error in training mode, at the `cpu` trunk's widths.
+
+    Narrow or float64 networks would take other kernels than those that really train.
+    """
+    trunk, errors = Trunk(**read_params(ROOT / "params.yaml")["profiles"]["cpu"]["trunk"]), {}
     for name in method_names():
-        model, outputs = build(Spec(method=name, trunk=Trunk(widths=(4, 6, 8)))).double(), []
-        for place in ("cpu", device):
-            moved, x = copy.deepcopy(model).to(place), images.to(place)
-            state = moved.adapt_tasks(
-                Support(x[:, :4], torch.arange(4, device=place).expand(2, 4), 4)
-            )
-            logits = moved.predict_tasks(state, x[:, 4:])
-            gradients = torch.autograd.grad(
-                logits.square().mean(), list(moved.parameters()), materialize_grads=True
-            )
-            outputs.append(
-                torch.cat([part.detach().flatten().cpu() for part in (logits, *gradients)])
-            )
-        worst[name] = (outputs[0] - outputs[1]).abs().max().item()
-    return worst
+        with seeded(0):
+            model = build(Spec(method=name, trunk=trunk, domain_latent=16))
+            images = torch.rand(2, 20, 1, 28, 28)
+        moved = copy.deepcopy(model).to(device)
+        prepare(moved, Hardware.model_validate({"device": device.type, "precision": precision}))
+        exact, found = _pass(model.double(), images.double()), _pass(moved, images.to(device))
+        errors[name] = {k: float((found[k] - v).norm() / v.norm()) for k, v in exact.items()}
+    return errors
+
+
+def _pass(model: FewShotModel[object], x: Tensor) -> dict[str, Tensor]:
+    labels = torch.arange(10, device=x.device).expand(2, 10)
+    logits = model.predict_tasks(model.adapt_tasks(Support(x[:, :10], labels, 10)), x[:, 10:])
+    weights = [weight for weight in model.parameters() if weight.requires_grad]
+    gradients = torch.autograd.grad(cross_entropy(logits, labels), weights, materialize_grads=True)
+    flat = {"logits": logits.detach(), "gradients": torch.cat([g.flatten() for g in gradients])}
+    return {key: values.cpu().double() for key, values in flat.items()}
 
 
 def speed(hardware: Hardware, tasks: int, compiled: bool) -> dict[str, int]:
@@ -92,9 +109,10 @@ def run_stages(stages: list[str], profile: str, device: str, out: Path) -> dict[
             environment["SHIFTSHOT_DATA"] = os.path.abspath(environment["SHIFTSHOT_DATA"])
         for wave in (["data"], ["shift_data"], stages):
             started = time.monotonic()
-            commands = {stage: ["sh", "stages/run", *stage.split()] for stage in wave}
+            commands = {s: " && ".join(f"sh stages/run {c}" for c in s.split(",")) for s in wave}
             running = {
-                s: subprocess.Popen(c, cwd=study, env=environment) for s, c in commands.items()
+                s: subprocess.Popen(c, shell=True, cwd=study, env=environment)
+                for s, c in commands.items()
             }
             for stage, process in running.items():
                 if process.wait():
@@ -119,15 +137,21 @@ if __name__ == "__main__":
 
     chosen = Hardware(device=arguments.device)
     chosen.claim()
-    gaps = disagreement(chosen.torch_device())
+    gaps = {precision: disagreement(chosen.torch_device(), precision) for precision in TOLERANCES}
     report: dict[str, object] = {
         "device": torch.cuda.get_device_name() if arguments.device == "cuda" else arguments.device,
         "host": machine(),
-        "largest_difference_from_cpu": gaps,
+        "relative_error": gaps,
     }
     write_json(arguments.out / "hardware.json", report)
-    if not all(gap <= TOLERANCE for gap in gaps.values()):
-        sys.exit(f"the device disagrees with the CPU: {gaps}")
+    if wrong := [
+        f"{method}'s {part} in {precision}: {error:.2g}"
+        for precision, methods in gaps.items()
+        for method, errors in methods.items()
+        for part, error in errors.items()
+        if not error <= TOLERANCES[precision][part]
+    ]:
+        sys.exit(f"the device disagrees with the CPU on {'; '.join(wrong)}")
     report["images_per_second"] = speed(chosen, arguments.tasks, arguments.compile)
     write_json(arguments.out / "hardware.json", report)
     report["stage_seconds"] = run_stages(

@@ -19,7 +19,8 @@ from shiftshot.training.optimiser import MuonAdamW, Rates
 
 THESIS_TASK = TaskShape(way=20, shot=1, queries=15)
 # With moments taken before pooling, this computes what the usual conv-norm-ReLU-pool blocks do.
-CONV4 = Trunk(widths=(64, 64, 64, 64), moments="before_pooling")
+# It ends in the thesis's flat tail, which gives LEO's head nine times the features.
+CONV4 = Trunk(widths=(64, 64, 64, 64), moments="before_pooling", tail="flat")
 
 
 def random_benchmark(classes: int = 100, domains: int = 10) -> Benchmark:

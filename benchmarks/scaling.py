@@ -27,7 +27,7 @@ def trunk(profile: str) -> Trunk:
 
 def training(classes: int) -> Work:
     source = training_source(
-        random_benchmark(classes), TaskShape(way=30, shot=1, queries=1), 4, CPU.torch_device()
+        random_benchmark(classes), TaskShape(way=40, shot=1, queries=1), 4, CPU.torch_device()
     )
     step = shiftshot_step(leo(trunk("cpu")), source, CPU)
     return lambda: [step() for _ in range(20)]

@@ -1,4 +1,4 @@
-"""What is decided for a device that is not at hand: which path, which precision, how much memory."""
+"""What is decided for a device that is not at hand: its path, its precision and its memory."""
 
 from types import SimpleNamespace
 

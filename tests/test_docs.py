@@ -46,6 +46,18 @@ def test_the_new_method_page_leads_from_a_file_to_an_answer(tmp_path):
     assert "matching_net" in shiftshot(tmp_path, "evaluate", *arguments, succeeds=False)
 
 
+def test_the_trunks_page_s_class_trains_and_only_its_runs_depend_on_it(tmp_path):
+    study = tiny_study(tmp_path / "study")
+    (study / "src/shiftshot/nn/trunks/wide_kernels.py").write_text(
+        examples("trunks.md", "python")[0]
+    )
+    with editing_params(study) as params:
+        params["profiles"]["demo"]["robust"]["trunk"] = "wide_kernels"
+    shiftshot(study, "repro", "fit_robust@robust")
+    users = [s.name for s in (study / ".stamps").glob("*.fit-*") if "wide_kernels" in s.read_text()]
+    assert users == ["few_shot.fit-robust"]
+
+
 def test_the_library_example_runs():
     exec(examples("architecture.md", "python")[0], names := {})
     assert names["logits"].shape == (10, 3)

@@ -1,4 +1,4 @@
-"""What makes each extension itself. Without its mechanism, a method would still keep the contract."""
+"""What makes each extension itself. Without it, a method would still keep the contract."""
 
 import pytest
 import torch

@@ -10,7 +10,7 @@ from shiftshot.pipeline.params import study_root
 from shiftshot.pipeline.runner import stale_stages
 from shiftshot.report.document import estimate_text
 
-MOST_BYTES = 3_000_000
+MOST_BYTES = 5_000_000
 TRAINED = Path("models/robust.safetensors")
 RELEASED = Path("src/shiftshot/released")
 
@@ -20,7 +20,7 @@ CARD = """\
 Written by `shiftshot release`. It is what `shiftshot.load()` returns.
 
 - **For** telling drawn symbols apart from one or a few examples each: characters, sketches, marks.
-  It is not for photographs, and its confidences are not calibrated.
+  It is not for photographs, and its logits are not calibrated; `FewShotClassifier` does that.
 - **Input**: one channel, {size}x{size}, in [0, 1], bright ink on black.
 - **Trained** on {images:,} images of {data}'s training classes ({split} split), in the training
   domains, under random shifts, at the `{profile}` profile with seed {seed}.
