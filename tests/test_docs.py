@@ -6,7 +6,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from conftest import ROOT, editing_params, tiny_study
-from drawings import write_classes
+from drawings import drawings, write_classes
 from shell import shiftshot
 from shiftshot.common.files import read_json
 from shiftshot.report.published import published_cells
@@ -56,6 +56,13 @@ def test_the_trunks_page_s_class_trains_and_only_its_runs_depend_on_it(tmp_path)
     shiftshot(study, "repro", "fit_robust@robust")
     users = [s.name for s in (study / ".stamps").glob("*.fit-*") if "wide_kernels" in s.read_text()]
     assert users == ["few_shot.fit-robust"]
+
+
+def test_the_classifier_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = {"images": [row[0] for row in drawings(3, 1)], "labels": list("abc")}
+    exec(examples("own-images.md", "python")[0], names)
+    assert names["answers"].tolist() == names["classifier"].classes_.tolist() == list("abc")
 
 
 def test_the_library_example_runs():
