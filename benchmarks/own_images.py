@@ -7,6 +7,7 @@ what answering "unknown" costs and catches.
 import argparse
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -82,7 +83,7 @@ def measure(folder: Path, rivals: dict[str, Embed], episodes: int) -> list[list[
         torch.cat([embed([opened(f.name) for f in batch]) for batch in batches])
         for embed in rivals.values()
     ]
-    way, accuracy, confidence, unknown = min(5, len(classes)), [], [], []
+    way, accuracy, confidence, unknown = min(5, len(classes)), list[Any](), list[Any](), list[Any]()
     for shot in SHOTS:
         queries = min(15, *(len(members) - shot for members in rows.values()))
         drawn = draw_episodes(

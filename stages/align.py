@@ -21,7 +21,7 @@ class AlignmentPlan(few_shot.EpisodesPlan):
 def plan(params: ParamReader) -> AlignmentPlan:
     trained = few_shot.find_run(params, RUN)
     aligned = few_shot.plan_run(params, trained.model_copy(update={"method": METHOD}))
-    fields = few_shot.episode_settings(params) | {"imports": aligned.imports}
+    fields: dict[str, Any] = few_shot.episode_settings(params) | {"imports": aligned.imports}
     return AlignmentPlan(**fields, settings=aligned.settings)
 
 

@@ -17,7 +17,7 @@ class ClaimsPlan(Plan):
 
 def plan(params: ParamReader) -> ClaimsPlan:
     return ClaimsPlan(
-        extra_seeds=params.param("extra_seeds", list),
+        extra_seeds=tuple(params.param("extra_seeds", list)),
         runs=(*scored_runs(params), "diva_conv", "aligned_leo"),
     )
 

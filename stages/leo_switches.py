@@ -38,7 +38,8 @@ def fit(stage: Stage, plan: SwitchesPlan) -> None:
 
 
 def plan_score(params: ParamReader) -> EpisodesPlan:
-    return EpisodesPlan(**few_shot.episode_settings(params) | {"imports": plan_fit(params).imports})
+    scoring = EpisodesPlan(**few_shot.episode_settings(params))
+    return scoring.model_copy(update={"imports": plan_fit(params).imports})
 
 
 def score(stage: Stage, plan: EpisodesPlan) -> None:

@@ -45,8 +45,8 @@ def plan_fit(params: ParamReader, name: str) -> RefinementPlan:
     images = params.profile("mine", MineBudget).total_images
     base = pretraining.plan_pretraining(params, Diva, PretrainingRun(seeds=entry.seeds), images)
     # DIVA's own settings come with the model that is refined.
-    changes = {"settings": {}, "rates": base.rates.scaled(mine.rate_factor)}
-    return RefinementPlan(**dict(base) | changes, refines=entry.refines, mine=mine)
+    base = base.model_copy(update={"settings": {}, "rates": base.rates.scaled(mine.rate_factor)})
+    return RefinementPlan(**dict(base), refines=entry.refines, mine=mine)
 
 
 def fit(stage: Stage, plan: RefinementPlan, name: str) -> None:

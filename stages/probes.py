@@ -36,7 +36,7 @@ def plan(params: ParamReader) -> ProbesPlan:
         imports=imports_of(params, *RUNS),
         shape=TaskShape(**shape),
         episodes=params.profile("analysis.episodes", int),
-        extra_seeds=params.param("extra_seeds", list),
+        extra_seeds=tuple(params.param("extra_seeds", list)),
     )
 
 

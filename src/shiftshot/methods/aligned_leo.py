@@ -25,7 +25,8 @@ class Aligned(Adapted):
     scale: Tensor  # [tasks, 1, features]
     shift: Tensor
     errors: tuple[Tensor, Tensor]  # [tasks], before and after
-    moved: Tensor  # [tasks], the change in the support set's features, relative to their length
+    # [tasks], the change in the support set's features, relative to their length
+    moved: Tensor | None = None
 
 
 class AlignedLeo(GrLeo):

@@ -76,7 +76,7 @@ def _from_pretrained(name: str) -> tuple[Any, Any]:
 
     def load(local_files_only: bool) -> tuple[Any, Any]:
         # Neither the model's own Python files nor pickled weights: both would run its code.
-        options = {"trust_remote_code": False, "local_files_only": local_files_only}
+        options: dict[str, Any] = {"trust_remote_code": False, "local_files_only": local_files_only}
         network, found = transformers.AutoModel.from_pretrained(
             name, use_safetensors=True, dtype=torch.float32, output_loading_info=True, **options
         )

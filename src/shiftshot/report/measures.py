@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import fmean
+from typing import Any
 
 import numpy as np
 
@@ -66,7 +67,7 @@ def probe_gap(first: tuple[str, str], second: tuple[str, str]) -> Measure:
 def _extra_correlation(evidence: Evidence) -> Difference:
     conv, diva = (evidence.read(f"studies/latents_{name}") for name in ("diva_conv", "diva"))
     gap = paired(conv["correlation_by_fold"], diva["correlation_by_fold"])
-    groups = [
+    groups: list[Any] = [
         evidence.read(f"seeds/latents_{n}") for n in ("diva", "diva_short") if evidence.has(n)
     ]
     return with_noise(gap, lambda seed: seed["mean_absolute_correlation"], groups, [{}] * 2)

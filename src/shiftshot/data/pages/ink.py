@@ -94,6 +94,6 @@ def _is_tight(dark: np.ndarray) -> bool:
     ink = dark > max(FAINTEST_INK, 0.5 * dark.max())
     if not ink.any():
         return False
-    margins = np.array([[p.argmax(), p[::-1].argmax()] for p in (ink.any(0), ink.any(1))])
+    margins = np.array([[p.argmax(), np.flip(p).argmax()] for p in (ink.any(0), ink.any(1))])
     slack = 1 + 0.02 * max(dark.shape)
     return bool((margins.max(1) <= slack).any() and np.ptp(margins, axis=1).max() < 12 * slack)

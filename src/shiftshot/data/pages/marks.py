@@ -34,7 +34,7 @@ class Marks:
         areas, strong = tally(mask), tally(dark > INK_THRESHOLD * strongest) > 0
         padded = np.pad(mask, 1)
         beside = padded[:-2, 1:-1], padded[2:, 1:-1], padded[1:-1, :-2], padded[1:-1, 2:]
-        outline = sum(tally(mask & ~neighbour) for neighbour in beside)
+        outline = np.sum([tally(mask & ~neighbour) for neighbour in beside], 0)
         at_edge = np.isin(np.arange(1, count + 1), rim(labels))
         if outside is not None:
             at_edge |= tally(mask & outside) > 0

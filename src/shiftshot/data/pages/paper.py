@@ -18,7 +18,7 @@ def resized(plane: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     if plane.shape == shape:
         return plane
     how = Image.Resampling.BOX if shape[0] < plane.shape[0] else Image.Resampling.BILINEAR
-    return np.array(Image.fromarray(plane.astype(np.float32)).resize(shape[::-1], how))
+    return np.array(Image.fromarray(plane.astype(np.float32)).resize((shape[1], shape[0]), how))
 
 
 def reduced(plane: np.ndarray, side: int) -> np.ndarray:

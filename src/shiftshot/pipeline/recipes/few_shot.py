@@ -127,10 +127,12 @@ class Learner:
         if plan.embedding != SCRATCH:
             self.embedding = Embedding.read(stage.input(Embedding.path(plan.embedding)))
         _, channels, size, _ = self.benchmark.images.shape
+        trunk = self.embedding.spec.trunk or plan.trunk
+        assert trunk
         spec = Spec(
             method=plan.method,
             settings=plan.settings,
-            trunk=self.embedding.spec.trunk or plan.trunk,
+            trunk=trunk,
             bn=plan.bn,
             latent=self.embedding.spec.latent,
             domain_latent=self.embedding.spec.domain_latent,

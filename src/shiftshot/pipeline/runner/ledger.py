@@ -39,7 +39,7 @@ class Ledger:
     def __init__(self, repo: Repo, targets: Sequence[str], allow_missing: bool) -> None:
         self.repo, self.root = repo, Path(repo.root_dir)
         chosen = {
-            s for target in targets or [self.root / "dvc.yaml"] for s in self._collect(target)
+            s for target in targets or [str(self.root / "dvc.yaml")] for s in self._collect(target)
         }
         graph = get_active_graph(repo.index.graph)  # A frozen stage needs nothing.
         stages = chosen.union(*(nx.descendants(graph, stage) for stage in chosen))
@@ -125,8 +125,8 @@ class Ledger:
         self._may_be_missing = may_be_missing
         return {name: reasons[name] for name in order if name in reasons}
 
-    def _collect(self, target: str | Path) -> list[Any]:
-        return self.repo.stage.collect(str(target))
+    def _collect(self, target: str) -> list[Any]:
+        return self.repo.stage.collect(target)
 
     def _restore(self, stage: Any) -> bool:
         try:
