@@ -123,7 +123,7 @@ def test_evaluate_reports_each_domain_with_its_interval(run, tmp_path):
     ("arguments", "message"),
     [
         (
-            "evaluate support --way 2",
+            "evaluate support --way 3",
             "class '$x^$ <b>' has 1 images in domain 'support', but 1 shot + 1 queries need 2",
         ),
         ("evaluate support --episodes 1000000000", "from 2 to 100000"),

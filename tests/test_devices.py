@@ -77,8 +77,8 @@ def test_jobs_fit_the_gpu_s_memory(monkeypatch):
     assert jobs(800, 28) == 16 > jobs(24, 28) > jobs(24, 128) == 1
 
 
-def test_evaluation_is_in_true_float32(benchmark, monkeypatch):
-    monkeypatch.setattr(torch.backends.cudnn.conv, "fp32_precision", "tf32")
+def test_evaluation_is_in_true_float32(benchmark):
+    torch.backends.cudnn.allow_tf32 = True  # As it is by default.
     model, images = tiny_model().eval(), torch.rand(2, 1, 28, 28)
     episodes = fixed_episodes(benchmark, "val", 0, TaskShape(way=2, shot=1, queries=1), 1)
     with Spy() as spy:

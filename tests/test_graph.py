@@ -108,7 +108,11 @@ def test_editing_how_runs_are_scored_retrains_nothing_but_heads(graph):
 
 def test_editing_a_method_retrains_only_it_and_its_heirs(graph):
     rerun = graph.after_editing(("shiftshot.methods.wbn_leo.",), change_every_definition)
-    assert rerun & graph.training == {"fit_extend@wbn_leo", "fit_vary@twbn_leo"}
+    assert rerun & graph.training == {
+        "fit_extend@wbn_leo",
+        "fit_vary@twbn_leo",
+        "fit_vary@twbn_leo_short",
+    }
 
 
 def test_editing_shared_code_retrains_all_that_uses_it(graph):

@@ -93,11 +93,18 @@ def test_a_glyph_keeps_its_dots_and_thin_strokes_and_loses_the_dust():
     assert (np.diff(rows.astype(int)) == 1).sum() == 2 and span(framed, 0) >= 6
 
 
-def test_a_row_of_letters_fills_the_frame_and_a_dash_does_not():
+def test_a_row_of_letters_is_folded_and_a_dash_is_not():
     row = Image.new("L", (900, 200), 255)
     for place in range(6):
         row.paste(tight(SYMBOLS[place % 4][0]).resize((100, 100)), (60 + 130 * place, 50))
-    assert span(frame(row), 0) >= 25 and span(frame(row), 1) >= 11
+    lines = Image.new("L", (500, 300), 255)
+    for place in range(6):
+        letter = tight(SYMBOLS[place % 4][0]).resize((100, 100))
+        lines.paste(letter, (60 + 130 * (place % 3) + 15 * (place // 3), 50 + 110 * (place // 3)))
+    expected = np.asarray(ImageOps.invert(tight(lines)).resize((26, 26), Image.Resampling.LANCZOS))
+    assert likeness(frame(row)[1:-1, 1:-1], expected) > 0.8
+    assert likeness(frame(row.transpose(Image.Transpose.TRANSPOSE)).T, frame(row)) > 0.95
+    assert Framing(28, 1, "drawings").decided_by([as_picture(row)]).rows
     dash = frame(drawn((300, 200), lambda pen: pen.line((50, 100, 250, 103), 0, 8)))
     assert span(dash, 0) <= 19 and span(dash, 1) <= 3
 

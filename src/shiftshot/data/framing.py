@@ -4,19 +4,21 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 
 from shiftshot.data.benchmark import Content
 from shiftshot.data.images import Picture
 from shiftshot.data.pages.ink import Found, all_ink, find_ink
-from shiftshot.data.pages.marks import INK_THRESHOLD
+from shiftshot.data.pages.layout import box, folded, is_row
 from shiftshot.data.pages.paper import polarity
 from shiftshot.data.settings import Ink
 
-STRAY_INK = 0.005  # The share of ink, on each side, that may lie outside the glyph.
 GLYPH_SHARE = 0.63  # What the median Omniglot glyph spans of its image, measured the same way.
-ROW_SHARE = 0.93  # What a row of letters spans.
-ROW_ASPECT = 2.0  # It is stretched across towards this.
+ROW_SHARE = 0.9  # What a folded row of letters spans, both ways.
+# A drawing this long is folded. Among rows a shorter one is too, so that a word is always alike.
+ROW_ASPECT, ASPECT_AMONG_ROWS = 3.2, 1.8
+ROW_VOTERS = 9
 CLUTTER = 12  # Marks, in an image of the model's own size.
 LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
 
@@ -27,13 +29,21 @@ class Framing:
     channels: int
     content: Content
     ink: Ink = "auto"
+    rows: bool = False  # Whether the drawings are mostly rows of letters.
 
     def decided_by(self, examples: Iterable[Picture]) -> "Framing":
         """Settle `auto` by a vote. Without one, each picture will decide for itself."""
-        if self.ink != "auto" or self.content != "drawings":
+        if self.content != "drawings":
             return self
-        votes = sum(polarity(shades_of(page_of(p))) for p in examples if p.cutout is None)
-        return replace(self, ink="light" if votes > 0 else "dark") if votes else self
+        votes, first = 0.0, []
+        for place, picture in enumerate(examples):
+            first += [picture] if place < ROW_VOTERS else []
+            if self.ink == "auto" and picture.cutout is None:
+                votes += polarity(shades_of(page_of(picture)))
+        ink: Ink = self.ink if not votes else "light" if votes > 0 else "dark"
+        found = (_ink_of(picture, dark_on_light(picture, ink)) for picture in first)
+        rows = sum(is_row(f.ink, (ROW_ASPECT + ASPECT_AMONG_ROWS) / 2) for f in found if f)
+        return replace(self, ink=ink, rows=rows > len(first) / 2)
 
     def __call__(self, picture: Picture) -> np.ndarray:
         """uint8 [channels, size, size]. A drawing in which no ink is found is all zeros."""
@@ -48,31 +58,40 @@ class Framing:
     def _drawing(self, picture: Picture) -> np.ndarray:
         page = dark_on_light(picture, self.ink)
         shades = shades_of(page)
-        found = find_ink(shades, page) if picture.cutout is None else all_ink(picture.cutout)
-        if found is None:
+        if (found := _ink_of(picture, page)) is None:
             return np.zeros((self.channels, self.size, self.size))
         if shades.shape == (self.size, self.size) and found.marks >= CLUTTER:
             return self._in_channels(1 - page).transpose(2, 0, 1)  # Prepared, and then corrupted.
         ink = found.ink[..., None]
         if self.channels == 3 and picture.cutout is None:
             ink = ink * (1.01 - page) / (1.01 - shades[..., None])  # The pen's own colour.
-        planes = self._cut(self._in_channels(ink), *_frame(found))
+        if is_row(found.ink, ASPECT_AMONG_ROWS if self.rows else ROW_ASPECT):
+            ink = folded(ink)
+            centre, sides = box(ink.max(-1))
+            planes = self._cut(self._in_channels(ink), centre, sides / ROW_SHARE)
+        else:
+            centre, sides = box(found.ink)
+            planes = self._cut(self._in_channels(ink), centre, [sides.max() / GLYPH_SHARE] * 2)
         return planes / max(planes.max(), 1e-6)
 
     def _in_channels(self, pixels: np.ndarray) -> np.ndarray:
         pixels = shades_of(pixels)[..., None] if self.channels == 1 else pixels
         return np.broadcast_to(pixels, (*pixels.shape[:2], self.channels))
 
-    def _cut(
-        self, pixels: np.ndarray, centre: tuple[float, float], sides: tuple[float, float]
-    ) -> np.ndarray:
+    def _cut(self, pixels: np.ndarray, centre: ArrayLike, sides: ArrayLike) -> np.ndarray:
         """The rectangle about a point, at the model's size. Beyond the picture it is black."""
         low, high = (np.add(centre, sign * np.divide(sides, 2)) for sign in (-1, 1))
         whole = (*np.floor(low).tolist(), *np.ceil(high).tolist())
-        box = (*(low - whole[:2]).tolist(), *(high - whole[:2]).tolist())
+        within = (*(low - whole[:2]).tolist(), *(high - whole[:2]).tolist())
         planes = (Image.fromarray(p.astype(np.float32)) for p in pixels.transpose(2, 0, 1))
         size = (self.size, self.size)
-        return np.array([p.crop(whole).resize(size, Image.Resampling.LANCZOS, box) for p in planes])
+        return np.array(
+            [p.crop(whole).resize(size, Image.Resampling.LANCZOS, within) for p in planes]
+        )
+
+
+def _ink_of(picture: Picture, page: np.ndarray) -> Found | None:
+    return find_ink(shades_of(page), page) if picture.cutout is None else all_ink(picture.cutout)
 
 
 def page_of(picture: Picture) -> np.ndarray:
@@ -90,23 +109,3 @@ def dark_on_light(picture: Picture, ink: Ink) -> np.ndarray:
     page = page_of(picture)
     light = ink == "light" or (ink == "auto" and polarity(shades_of(page)) > 0)
     return 1 - page if light else page
-
-
-def _frame(found: Found) -> tuple[tuple[float, float], tuple[float, float]]:
-    """The centre of the ink, and the width and height of the frame around it."""
-    strokes = np.where(found.ink > INK_THRESHOLD, found.ink, 0)
-    (left, right), (top, bottom) = _extent(strokes.sum(0)), _extent(strokes.sum(1))
-    short, long = sorted((right - left, bottom - top))
-    # A row of letters would shrink to a smear. A dash is as flat, but it is a single stroke.
-    row = np.clip(long / short - 2, 0, 1) * np.clip(found.length / long - 1.5, 0, 1)
-    along = long / (GLYPH_SHARE + row * (ROW_SHARE - GLYPH_SHARE))
-    across = along / max(1, long / short / ROW_ASPECT) ** row
-    sides = (along, across) if right - left > bottom - top else (across, along)
-    return ((left + right) / 2, (top + bottom) / 2), sides
-
-
-def _extent(profile: np.ndarray) -> tuple[float, float]:
-    """Between which positions nearly all of the ink lies."""
-    cumulative = np.concatenate([[0], profile.cumsum(dtype=np.float64)]) / profile.sum()
-    first, last = np.interp([STRAY_INK, 1 - STRAY_INK], cumulative, np.arange(len(cumulative)))
-    return float(first), float(last)

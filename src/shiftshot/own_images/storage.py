@@ -4,6 +4,7 @@ It holds the examples as the recogniser takes them. For drawings it also holds t
 later release, with another bundled model, gives the same answers. A backbone is only named.
 """
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +18,6 @@ from shiftshot.common.config import Config, parse
 from shiftshot.common.errors import InputError
 from shiftshot.common.limits import Side
 from shiftshot.common.modelfile import ModelFile, rebuild
-from shiftshot.data.framing import Framing
 from shiftshot.data.settings import Ink
 from shiftshot.methods.base import Spec, build
 from shiftshot.own_images.backbone import Backbone, open_backbone
@@ -44,6 +44,7 @@ class _Header(Config):
     params: _Params
     classes: list[bool | int | float | str]
     ink: Ink
+    rows: bool
     sharpness: PositiveFloat
     model: dict[str, Any] | None = None
     backbone: str | None = None
@@ -55,7 +56,7 @@ def write(path: Path | str, stored: Stored) -> None:
     if not all(isinstance(label, bool | int | float | str) for label in classes):
         raise InputError("only a classifier whose labels are strings or numbers can be saved")
     header = {"params": stored.params, "classes": classes, "sharpness": fitted.sharpness}
-    header |= {"ink": fitted.framing.ink, "size": fitted.framing.size}
+    header |= {"ink": fitted.framing.ink, "rows": fitted.framing.rows, "size": fitted.framing.size}
     tensors = {key: getattr(fitted, key).clone() for key in ("inputs", "labels", "thumbnails")}
     if isinstance(recogniser := fitted.recogniser, ModelRecogniser):
         header["model"] = recogniser.model.spec.model_dump(mode="json")
@@ -78,8 +79,7 @@ def read(path: Path | str, device: Device) -> Stored:
         recogniser = _recogniser(path, file, header, device)
     except KeyError as error:
         raise InputError(f"{path}: a classifier's file without its {error}") from error
-    framing = recogniser.framing
-    framing = Framing(framing.size, framing.channels, framing.content, header.ink)
+    framing = replace(recogniser.framing, ink=header.ink, rows=header.rows)
     fitted = Fitted(recogniser, framing, inputs, labels, pictures, header.sharpness)
     params = header.params.model_dump(mode="json", exclude={"device"})
     return Stored(fitted, np.array(header.classes), params)

@@ -21,7 +21,6 @@ SMALLEST_SCENE = 48  # A smaller picture has no room for anything but the symbol
 @dataclass(frozen=True)
 class Found:
     ink: np.ndarray  # [rows, columns], from 0 to about 1
-    length: float  # Of all its strokes together, in pixels.
     marks: int  # In the whole picture.
 
 
@@ -68,12 +67,13 @@ def all_ink(dark: np.ndarray) -> Found | None:
 def _found(dark: np.ndarray, marks: Marks, chosen: np.ndarray) -> Found:
     soft_edges = dilated(marks.mask(chosen), 1)
     ink = dark * soft_edges
-    if (thinnest := round(THINNEST_STROKE * marks.extent(chosen))) > 2:
-        (around,) = ndimage.find_objects(soft_edges.astype(np.uint8))
+    (around,) = ndimage.find_objects(soft_edges.astype(np.uint8))
+    short, long = sorted(ink[around].shape)
+    if (thinnest := round(THINNEST_STROKE * min(long, 1.5 * short))) > 2:
         around = tuple(slice(max(0, s.start - thinnest), s.stop + thinnest) for s in around)
         spines = ink[around] * skeletonize(ink[around] > INK_THRESHOLD)
         ink[around] = np.maximum(ink[around], dilated(spines, (thinnest - 1) // 2))
-    return Found(ink, float(marks.lengths[chosen].sum()), len(chosen))
+    return Found(ink, len(chosen))
 
 
 def _strongest(dark: np.ndarray) -> float:

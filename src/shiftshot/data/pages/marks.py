@@ -46,10 +46,6 @@ class Marks:
         return cls(labels, kept + 1, np.reshape(boxes, (-1, 4)), areas[kept], widths, at_edge[kept])
 
     @property
-    def lengths(self) -> np.ndarray:
-        return self.areas / self.widths
-
-    @property
     def sizes(self) -> np.ndarray:
         return (self.boxes[:, 2:] - self.boxes[:, :2]).max(1)
 
