@@ -3,7 +3,6 @@
 import torch
 from torch import Generator, Tensor, nn
 from torch.nn import functional as F
-from torchvision.models.resnet import BasicBlock, conv1x1
 
 from shiftshot.nn.precision import MixedPrecision
 
@@ -12,6 +11,9 @@ class ResNet18(MixedPrecision):
     """A 5x5 stem of stride 2 and no max-pool. `width` 64 is the usual network."""
 
     def __init__(self, width: int) -> None:
+        # Imported here because it takes seconds, and `check` opens this module for every run.
+        from torchvision.models.resnet import BasicBlock, conv1x1
+
         super().__init__()
         layers: list[nn.Module] = [
             nn.Conv2d(3, width, 5, 2, 2, bias=False),

@@ -8,6 +8,7 @@ import ast
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from importlib.util import resolve_name
 from pathlib import Path
 from typing import Any
@@ -25,6 +26,7 @@ class Source:
         self.texts = {name: file.read_bytes() for name, file in files.items()}
         self._modules: dict[str, _Module] = {}
         self._digests: dict[frozenset[str], str] = {}
+        self._locate = cache(self._search)
 
     @classmethod
     def of(cls, *packages: Path) -> "Source":
@@ -64,7 +66,7 @@ class Source:
                 waiting.append(".".join([module.imported[path[0]], *path[1:]]))
         return found
 
-    def _locate(self, dotted: str) -> "tuple[_Module, list[str]] | None":
+    def _search(self, dotted: str) -> "tuple[_Module, list[str]] | None":
         """The module of ours that a dotted name lies in, and the rest of the name."""
         parts = dotted.split(".")
         for cut in range(len(parts), 0, -1):
