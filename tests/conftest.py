@@ -46,6 +46,8 @@ TINY_PROFILE = {
     },
 }
 
+KEPT_RUNS = {"diva", "baseline_leo", "protonet", "twbn_leo", "robust"}
+
 torch.set_num_threads(1)
 
 
@@ -57,12 +59,15 @@ def editing_params(study):
     yaml.dump(params, study / "params.yaml")
 
 
-def tiny_study(folder):
-    """A real study whose stages train for a few steps."""
+def tiny_study(folder, whole=False):
+    """A real study whose stages train for a few steps. With fewer runs, DVC starts much sooner."""
     create_study(folder, "demo")
     with editing_params(folder) as params:
         params["profiles"]["demo"] = TINY_PROFILE
         params["device"] = "cpu"
+        for group in [] if whole else [*params["runs"].values(), params["bilevel"]["variants"]]:
+            for name in set(group) - KEPT_RUNS:
+                del group[name]
     commit(folder, "Shrink the demo")
     return folder
 

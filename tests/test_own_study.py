@@ -99,7 +99,7 @@ def test_a_given_split_is_followed(folder, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a,dev", "line 1: 'dev' is not one of train, val, test"),
+        ("a,dev\né,test", "line 1: 'dev' is not one of train, val, test"),
         ("a,train\nz,test", "line 2: there is no class folder named 'z'"),
         ("a,train\na,test", "line 2: class 'a' is in two splits"),
         ("a,train", "no split for class 'b, c'"),

@@ -42,7 +42,7 @@ class Study:
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
-    folder = tiny_study(tmp_path_factory.mktemp("study"))
+    folder = tiny_study(tmp_path_factory.mktemp("study"), whole=True)
     with editing_params(folder) as params:
         params["runs"]["train"]["my_run"] = {"method": "protonet", "seeds": 2}
     with contextlib.chdir(folder), pytest.MonkeyPatch.context() as patch:
