@@ -1,10 +1,11 @@
 """shiftshot beside nearest class mean on ResNet-18 and on DINOv2, on the same 5-way episodes.
 
-Give it folders of class folders. It prints a Markdown table of accuracy, one of confidence, and
-what answering "unknown" costs and catches.
+Give it folders of class folders, or .npz files of `images` and `labels`. It prints a Markdown table
+of accuracy, one of confidence, and what answering "unknown" costs and catches.
 """
 
 import argparse
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -59,6 +60,19 @@ def stock_resnet18() -> Embed:
 def opened(path: str) -> Image.Image:
     pixels = np.rint(255 * read_picture(Path(path)).pixels).astype(np.uint8)
     return Image.fromarray(pixels.repeat(3 // pixels.shape[2], 2))
+
+
+def as_folder(source: Path, scratch: Path) -> Path:
+    """A folder as it is; of an .npz, the first 16 images of its first 12 classes."""
+    if source.is_dir():
+        return source
+    with np.load(source) as file:
+        images, labels = file["images"], file["labels"]
+    for label in np.unique(labels)[:12]:
+        (folder := scratch / source.stem / str(label)).mkdir(parents=True)
+        for place, image in enumerate(images[labels == label][:16]):
+            Image.fromarray(image.squeeze()).save(folder / f"{place}.png")
+    return scratch / source.stem
 
 
 def nearest_mean(features: Tensor, rows: Tensor, shot: int) -> float:
@@ -120,7 +134,9 @@ if __name__ == "__main__":
     arguments = parser.parse_args()
     keep_freed_memory()
     stock = {} if arguments.no_rivals else {"ResNet-18": stock_resnet18(), "DINOv2": stock_dinov2()}
-    results = [measure(folder, stock, arguments.episodes) for folder in arguments.folders]
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = [as_folder(source, Path(scratch)) for source in arguments.folders]
+        results = [measure(folder, stock, arguments.episodes) for folder in folders]
     headings = (
         [f"{name}, {shot}-shot" for shot in SHOTS for name in ("shiftshot", *stock)],
         [f"{name}, {shot}-shot" for shot in SHOTS for name in ("Accuracy", "Confidence")],

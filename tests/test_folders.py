@@ -8,6 +8,7 @@ from PIL import Image
 
 from drawings import write_classes
 from shiftshot import InputError
+from shiftshot.data.faults import Faults
 from shiftshot.data.folders import build_from_folder, plan_folder
 from shiftshot.data.listing import list_classes, list_domains
 from shiftshot.data.settings import DataSettings
@@ -80,6 +81,8 @@ def test_levels_that_hold_a_single_folder_are_passed_through(tmp_path):
     assert {name: list(classes) for name, classes in found.items()} == {
         domain: ["class 0", "class 1"] for domain in ("shop", "webcam")
     }
+    list_classes(tmp_path, faults := Faults())
+    assert f"pass {tmp_path / 'office' / 'shop'}" in faults.warnings[0]
     for name in "ab":
         write_classes(tmp_path / "wrapped" / name, 1, 2)
     (classes,) = list_domains(tmp_path / "wrapped").values()

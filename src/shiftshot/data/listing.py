@@ -53,12 +53,12 @@ def list_classes(folder: Path, faults: Faults | None = None) -> Classes:
     What has to be left out is added to `faults`. Without those, it is all raised as one error.
     """
     found = faults or Faults()
-    classes = _classes(_unwrapped([folder]), found)
-    inner = {tuple(_subfolders(folders)) for folders in _subfolders(_unwrapped([folder])).values()}
+    classes = _classes(top := _unwrapped([folder]), found)
+    inner = {tuple(_subfolders(_unwrapped(folders))) for folders in _subfolders(top).values()}
     if len(classes) > 1 and len(inner) == 1 and len(names := inner.pop()) > 1:
         found.warn(
             f"{folder}: its classes are {', '.join(classes)}. If they should be {names[0]} and "
-            f"its like, pass {folder / next(iter(classes))}"
+            f"its like, pass {top[0] / next(iter(classes))}"
         )
     if faults is None:
         found.raise_all()

@@ -47,7 +47,7 @@ def side_by_side(images: list[np.ndarray]) -> np.ndarray:
     """uint8 [channels, size, size] each -> one RGB strip, all at the first one's size."""
     side = images[0].shape[-1]
     tiles = (Image.fromarray(x.repeat(3 // len(x), 0).transpose(1, 2, 0)) for x in images)
-    gap = np.full((side, max(2, side // 14), 3), 255, np.uint8)
+    gap = np.full((side, max(1, side // 24), 3), 255, np.uint8)
     parts = [part for tile in tiles for part in (gap, np.asarray(tile.resize((side, side))))]
     return np.concatenate(parts[1:], 1)
 
@@ -61,6 +61,7 @@ def save_grid(entries: list[tuple[str, np.ndarray]], title: str, columns: int, p
     """Strips of images, each under its caption."""
     rows = max(1, -(-len(entries) // columns))
     figure = new_figure(10, 1.4 * rows + 0.4, title)
+    figure.set_layout_engine("constrained", w_pad=0.14)
     for place, (caption, strip) in enumerate(entries, 1):
         axes = figure.add_subplot(rows, columns, place)
         axes.imshow(strip, interpolation="nearest" if len(strip) < 40 else "antialiased")
