@@ -114,7 +114,7 @@ def test_the_readme_s_other_numbers_are_the_metrics():
         )
         in prose
     )
-    # The experiment's two settings are also rows of Table 3.
+    # The experiment with the README's change is also a run of Table 3.
     for column, old in metrics("experiment").items():
-        new = metrics("table3")["diva_features_task_specific"][column]
+        new = metrics("runs/diva_features_task_specific")[column]["accuracy"]
         assert f"metrics/experiment.json {column} {old} {new}" in prose
