@@ -189,6 +189,8 @@ def test_the_time_left_follows_this_machine_s_pace():
     (pace := Pace()).note(planned_minutes=2, seconds=360)
     assert pace.seconds_left([(1, 0), (1, 0), (1, 0), (1, 60)], jobs=2) == (3 * 180 + 120) / 2
     assert pace.seconds_left([(10, 0), (1, 0)], jobs=8) == 1800
+    pace.note(planned_minutes=1, seconds=190)  # So 20 seconds of each are its start.
+    assert pace.seconds_left([(0.1, 0)] * 10, jobs=1) == pytest.approx(370)
     assert Pace().seconds_left([(1, 0)], jobs=1) is None
 
 

@@ -1,27 +1,36 @@
 """How long the rest of a run will take, on the machine at hand."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from statistics import linear_regression
 
 
 @dataclass
 class Pace:
     """Machines and profiles differ manyfold, so dvc.yaml's minutes serve only as proportions."""
 
-    planned_minutes: float = 0.0
-    seconds: float = 0.0
+    planned_minutes: list[float] = field(default_factory=list)
+    seconds: list[float] = field(default_factory=list)
 
     def note(self, planned_minutes: float, seconds: float) -> None:
-        self.planned_minutes += planned_minutes
-        self.seconds += seconds
+        self.planned_minutes.append(planned_minutes)
+        self.seconds.append(seconds)
 
     def seconds_left(self, left: Iterable[tuple[float, float]], jobs: int) -> float | None:
         """From each unfinished stage's planned minutes and the seconds that it has run."""
-        if self.planned_minutes < 1:  # Short stages are mostly start-up, and tell nothing.
+        if max(self.planned_minutes, default=0) <= 1:  # Short stages tell nothing of long ones.
             return None
-        rate = self.seconds / self.planned_minutes
-        rests = [max(0.0, minutes * rate - elapsed) for minutes, elapsed in left]
+        rate, start_up = self._line()
+        rests = [max(0.0, start_up + minutes * rate - elapsed) for minutes, elapsed in left]
         return max(sum(rests) / jobs, *rests) if rests else None
+
+    def _line(self) -> tuple[float, float]:
+        """Seconds for each planned minute, and those that every stage takes to start."""
+        if len(set(self.planned_minutes)) > 1:
+            rate, start_up = linear_regression(self.planned_minutes, self.seconds)
+            if rate > 0 and start_up > 0:
+                return rate, start_up
+        return sum(self.seconds) / sum(self.planned_minutes), 0.0
 
 
 def duration(seconds: float) -> str:
