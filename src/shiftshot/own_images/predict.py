@@ -5,6 +5,7 @@ import io
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -22,11 +23,12 @@ from shiftshot.own_images import storage
 from shiftshot.own_images.choosing import ContentChoice, Device
 from shiftshot.own_images.classifier import FewShotClassifier
 from shiftshot.own_images.figures import check_picture_path
+from shiftshot.own_images.recognisers import ModelRecogniser
 from shiftshot.own_images.sheet import Sheet
 
 
 def framing_for(model: FewShotModel[Any], ink: Ink) -> Framing:
-    return Framing(model.spec.size, model.spec.channels, model.spec.content, ink)
+    return replace(ModelRecogniser(model).framing, ink=ink)
 
 
 def as_text(cell: str) -> str:
