@@ -102,8 +102,49 @@ def torn_rows(x: np.ndarray, rng: Generator) -> np.ndarray:
     return _read(x, u + rng.normal(0, 0.08, (len(x), 1, x.shape[-1], 1)), v)
 
 
-DEVELOPMENT = (grid, ring, ghost, pixelate, dither, glow, swirl, perspective)
-HELD_OUT = (jpeg, grating, bars, bulge, torn_rows)
+def show_through(x: np.ndarray, rng: Generator) -> np.ndarray:
+    """Thin paper: another drawing shows through from the back, mirrored and diffuse."""
+    back = imaging.blur(x[rng.permutation(len(x)), ..., ::-1], 0.8)
+    return np.maximum(x, np.minimum(1.2 * back, 0.6))
+
+
+def halftone(x: np.ndarray, rng: Generator) -> np.ndarray:
+    """Newsprint: a screen of dots that swell where there is ink."""
+    rows, columns = (axis + _uniform(x, rng, 0, 4) for axis in np.indices(x.shape[-2:]))
+    screen = 0.5 + 0.25 * (np.cos(np.pi / 2 * rows) + np.cos(np.pi / 2 * columns))
+    return (0.12 + 1.5 * imaging.blur(x, 0.6) > screen).astype(x.dtype)
+
+
+def crease(x: np.ndarray, rng: Generator) -> np.ndarray:
+    """A fold, along which the two halves have slipped. One of them lies in shade."""
+    u, v = _plane(x)
+    angle = _uniform(x, rng, 0, 2 * np.pi)
+    side = np.sign(u * np.cos(angle) + v * np.sin(angle) - _uniform(x, rng, -0.3, 0.3))
+    slipped = _read(x, u - 0.11 * side * np.sin(angle), v + 0.11 * side * np.cos(angle))
+    return np.where(side > 0, 0.3 + 0.4 * slipped, slipped)
+
+
+def drips(x: np.ndarray, rng: Generator) -> np.ndarray:
+    """Wet ink, which runs down one column in three."""
+    runs = 0.9 * (rng.random((len(x), 1, x.shape[-1])) < 1 / 3)
+    x = x.copy()
+    for row in range(1, x.shape[-2]):
+        x[:, :, row] = np.maximum(x[:, :, row], runs * x[:, :, row - 1])
+    return x
+
+
+def ringing(x: np.ndarray, rng: Generator) -> np.ndarray:
+    """Only a band of spatial frequencies is left, so that every stroke has echoes."""
+    frequencies = np.fft.fftfreq(x.shape[-1])
+    radius = np.hypot(frequencies[:, None], frequencies)
+    return 0.3 + 1.5 * np.fft.ifft2(np.fft.fft2(x) * ((radius > 0.07) & (radius < 0.22))).real
+
+
+DEVELOPMENT = (
+    *(grid, ring, ghost, pixelate, dither, glow, swirl, perspective),
+    *(jpeg, grating, bars, bulge, torn_rows),
+)
+HELD_OUT = (show_through, halftone, crease, drips, ringing)
 SHIFTS: dict[str, imaging.Corruption] = {s.__name__: s for s in (*DEVELOPMENT, *HELD_OUT)}
 SHIFT_SPLITS = {n: "held_out" if s in HELD_OUT else "development" for n, s in SHIFTS.items()}
 
