@@ -296,3 +296,4 @@ stages:
            plots/figure16.png, plots/figure17.png, plots/figure18.png, plots/figure19.png, plots/figure20.png,
            plots/figure22.png, plots/reversal.png, plots/budgets.png, plots/beyond.png]
     outs: [{plots/report.html: *uncached}, {plots/tables.tex: *uncached}, {docs/results.md: *uncached}]
+    plots: [{plots/cells.png: *uncached}, {plots/claims.png: *uncached}]

@@ -9,8 +9,12 @@ from shiftshot.pipeline.results import reader
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan
 from shiftshot.report.document import to_html, to_latex, to_markdown
+from shiftshot.report.overview import cells_figure, claims_figure
 from shiftshot.report.own_runs import own_runs
+from shiftshot.report.style import save
 from shiftshot.report.thesis import scope, thesis_report
+
+DRAWN_HERE = {"cells": cells_figure, "claims": claims_figure}
 
 
 class ReportPlan(Plan):
@@ -22,8 +26,14 @@ def plan(params: ParamReader) -> ReportPlan:
 
 
 def main(stage: Stage, chosen: ReportPlan) -> None:
+    def picture(name: str) -> Path:
+        path = Path(f"plots/{name}.png")
+        return path if name in DRAWN_HERE else stage.input(path)
+
     read = reader(stage)
-    blocks = thesis_report(read, lambda name: stage.input(f"plots/{name}.png"), chosen.own_runs)
+    for name, draw in DRAWN_HERE.items():
+        save(draw(read), picture(name))
+    blocks = thesis_report(read, picture, chosen.own_runs)
     write_text("plots/report.html", to_html(blocks))
     write_text("plots/tables.tex", to_latex(blocks, scope(read)))
     write_text("docs/results.md", to_markdown(blocks, Path("docs")))

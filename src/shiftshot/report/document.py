@@ -25,6 +25,11 @@ class Text:
 
 
 @dataclass(frozen=True)
+class Bullets:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
 class Table:
     title: str
     header: Sequence[str]
@@ -37,7 +42,7 @@ class Picture:
     caption: str
 
 
-Block = Heading | Text | Table | Picture
+Block = Heading | Text | Bullets | Table | Picture
 
 COLUMNS_OF_TEXT = 100
 STYLE = """
@@ -88,6 +93,8 @@ def to_text(blocks: Sequence[Block]) -> str:
                 return f"{render(Text(title))}\n{tabulate(body, head, disable_numparse=True)}"
             case Picture(path, caption):
                 return render(Text(f"{caption} See {path}."))
+            case Bullets(items):
+                return "\n".join(render(Text(f"- {item}")) for item in items)
         return textwrap.fill(block.text, COLUMNS_OF_TEXT)
 
     return "\n\n".join(map(render, blocks))
@@ -108,6 +115,8 @@ def to_markdown(blocks: Sequence[Block], folder: Path) -> str:
                 return f"{'#' * level} {plain(text)}"
             case Text(text):
                 return plain(text)
+            case Bullets(items):
+                return "\n".join(f"- {plain(item)}" for item in items)
             case Picture(path, caption):
                 return f"![{plain(caption)}]({os.path.relpath(path, folder)})\n\n{plain(caption)}"
             case Table(title, header, rows):
@@ -137,6 +146,8 @@ def to_html(blocks: Sequence[Block]) -> str:
                 return f'<h{level} id="part{index}">{text(words)}</h{level}>'
             case Text(words):
                 return f"<p>{text(words)}</p>"
+            case Bullets(items):
+                return f"<ul>{''.join(f'<li>{text(item)}</li>' for item in items)}</ul>"
             case Picture(path, caption):
                 source = f"data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()}"
                 image = f'<img src="{source}" alt="{text(caption)}">'

@@ -11,6 +11,7 @@ from shiftshot.common.files import atomic
 
 # Okabe and Ito's colours, which stay distinct under colour blindness.
 BLUE, ORANGE, GREY = "#0072B2", "#E69F00", "#8C8C8C"
+GREEN, RED = "#009E73", "#D55E00"
 
 mpl.rcParams.update(
     {

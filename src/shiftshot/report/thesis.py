@@ -3,14 +3,12 @@
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
-from typing import get_args
-
-import numpy as np
 
 from shiftshot.report import gap
-from shiftshot.report.comparison import MARGIN, Verdict
+from shiftshot.report.comparison import MARGIN
 from shiftshot.report.document import Block, Heading, Picture, Table, Text
 from shiftshot.report.names import display
+from shiftshot.report.overview import at_a_glance
 from shiftshot.report.own_runs import own_table
 from shiftshot.report.published import published_cells
 from shiftshot.report.sections import (
@@ -78,6 +76,8 @@ def thesis_report(
     return [
         Heading("Results" + (" (synthetic data)" if data["synthetic"] else ""), 1),
         *([Text(warning)] if data["synthetic"] else []),
+        *at_a_glance(read, picture),
+        Heading("How it was measured"),
         Text(
             f"{scope(read)} Split: {data['split']}; digest {data['digest']}. Budget: "
             f"{baseline['training_images']:,} images of meta-training and "
@@ -133,8 +133,6 @@ def _tables(read: Read) -> Iterator[Block]:
         ours = read(name)
         gaps = (fmean(ours[r][c] - published[name, r, c] for r in ours) for c in COLUMNS)
         distances.append([title.partition(":")[0], *(f"{gap:+.3f}" for gap in gaps)])
-    cells = [read(table)[r].get(c, np.nan) - value for (table, r, c), value in published.items()]
-    yield Text(f"Over all {len(cells)} cells, ours less the published is {np.nanmean(cells):+.3f}.")
     yield Table(
         "Distance from the thesis: ours minus published, averaged over rows",
         ["", *map(display, COLUMNS)],
@@ -143,10 +141,7 @@ def _tables(read: Read) -> Iterator[Block]:
 
 
 def _claims(read: Read) -> Iterator[Block]:
-    claims = read("claims").values()
-    verdicts = [claim["verdict"] for claim in claims]
-    counts = ", ".join(f"{verdicts.count(v)} {v.replace('_', ' ')}" for v in get_args(Verdict))
-    yield Text(f"{counts}. {next(iter(claims))['scope']}")
+    yield Text(next(iter(read("claims").values()))["scope"])
     yield Text(
         "Each claim is about one quantity, most often a paired difference. A claim of an effect "
         f"needs it above zero; a claim of no gain needs it below {MARGIN}, and one of no "
