@@ -1,8 +1,8 @@
 """Build the benchmark that all other stages share."""
 
-import os
 from pathlib import Path
 
+from shiftshot.common.ahead import job_cores
 from shiftshot.data.build import build_corrupted
 from shiftshot.data.corrupted_domains import corrupted_domains
 from shiftshot.data.folders import build_from_folder
@@ -30,8 +30,7 @@ def plan(params: ParamReader) -> DataPlan:
 
 
 def main(stage: Stage, chosen: DataPlan) -> None:
-    settings = chosen.settings
-    threads = int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1)
+    settings, threads = chosen.settings, job_cores()
     if settings.source == "folder":
         build_from_folder(stage.input(in_study(settings.folder)), settings, TARGET, threads)
         return

@@ -20,9 +20,10 @@ def read_ahead(
     By default there is a thread for each core of this job. Pillow decodes and resizes without
     Python's lock, so they run in parallel. Close the generator to stop early.
 
-    >>> for images in read_ahead(domain.read, [keys[:128], keys[128:]]): ...
+    >>> list(read_ahead(len, ["a", "bb", "ccc"]))
+    [1, 2, 3]
     """
-    threads = threads or min(MOST_DECODERS, _cores())
+    threads = threads or min(MOST_DECODERS, job_cores())
     with ThreadPoolExecutor(threads) as pool:
         pending: deque[Future[Result]] = deque()
         for item in items:
@@ -33,6 +34,6 @@ def read_ahead(
             yield pending.popleft().result()
 
 
-def _cores() -> int:
+def job_cores() -> int:
     # torch's own count would not do: a job that trains on a GPU keeps that at one.
     return int(os.environ.get("OMP_NUM_THREADS") or os.cpu_count() or 1)

@@ -42,18 +42,17 @@ def read_split(path: Path, names: Sequence[str]) -> dict[str, str]:
         tables = [_rows(text, delimiter) for delimiter in ",;\t|"]
     except csv.Error as error:
         raise InputError(f"{path}: not a CSV table ({error})") from error
-    rows = max(tables, key=lambda table: sum(bool(columns(cells)) for _, cells in table))
-    first = next((place for place, (_, cells) in enumerate(rows) if columns(cells)), None)
-    if first is None:
+    readings = [(table, [columns(cells) for _, cells in table]) for table in tables]
+    rows, found = max(readings, key=lambda reading: sum(map(bool, reading[1])))
+    if not (votes := [pair for pair in found if pair]):
         raise InputError(
             f"{path}: no row has both a class folder's name, such as {names[0]!r}, and one of "
             "train, val, test"
         )
     # The columns that most rows agree on: a column of row numbers may hold class names by chance.
-    votes = [pair for _, cells in rows if (pair := columns(cells))]
     name_at, split_at = max(dict.fromkeys(votes), key=votes.count)
     given: dict[str, str] = {}
-    faults, mentioned = Faults(), set()
+    faults, mentioned, first = Faults(), set(), found.index(votes[0])
     for place, (line, cells) in enumerate(rows):
         name, split = ((cells + [""] * (at + 1))[at] for at in (name_at, split_at))
         known = name in names or split.lower() in SPLITS
