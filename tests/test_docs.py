@@ -11,7 +11,7 @@ from shell import shiftshot
 from shiftshot.common.files import read_json
 from shiftshot.report.published import published_cells
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 README = PAGES[0].read_text()
 
 
