@@ -1,4 +1,12 @@
-"""Cross-domain few-shot learning on Corrupted-Omniglot and on your own images."""
+"""Cross-domain few-shot learning on Corrupted-Omniglot and on your own images.
+
+`FewShotClassifier` labels your images, `load` opens a few-shot model that works on tensors, and
+`CorruptedOmniglot` and `corrupt` give the benchmark. `TRAIN_DOMAINS` and `TEST_DOMAINS` name its
+domains:
+
+>>> len(TRAIN_DOMAINS), TEST_DOMAINS[-1]
+(10, 'zigzag')
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -20,8 +20,6 @@ def draw_batch(domains: Sequence[Domain], sizes: Sequence[int], seed: int, step:
     """The training batch of one `step`, with `sizes[k]` images of `domains[k]`.
 
     It depends on no other step, so batches can be drawn in any order, and training can resume.
-
-    >>> images, labels = draw_batch([flowers, birds], [64, 32], seed=0, step=17)
     """
     rng, images, labels = np.random.default_rng(derive_seed(seed, "batch", step)), [], []
     for domain, size in zip(domains, sizes, strict=True):

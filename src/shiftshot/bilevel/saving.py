@@ -37,9 +37,6 @@ def load_model(path: Path | str) -> Saved:
     """Open a model of the second pipeline, on the CPU and in evaluation mode.
 
     The result is the model and the side of its images. Any fault in the file is an `InputError`.
-
-    >>> model, size = load_model("models/bilevel/2l_meta.safetensors")
-    >>> features = model.backbone(torch.rand(4, 3, size, size)) @ model.test_basis()
     """
     file = ModelFile.read(path, KIND)
     heads = {name: head for name, head in file.tensors.items() if name.startswith("classifiers.")}

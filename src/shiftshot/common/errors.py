@@ -4,7 +4,15 @@ from collections.abc import Iterable
 
 
 class InputError(ValueError):
-    """A file, argument or parameter that cannot be used. The message names the cause."""
+    """A file, argument or parameter that cannot be used. The message names the cause.
+
+    Example:
+        >>> try:
+        ...     shiftshot.load("missing.safetensors")
+        ... except InputError as error:
+        ...     print("missing.safetensors" in str(error))
+        True
+    """
 
 
 def unknown(key: str, value: object, choices: Iterable[object]) -> InputError:

@@ -67,8 +67,6 @@ def restore(path: Path | str, kind: str, build: Callable[[dict[str, Any]], Model
 
     Any fault in the file is an `InputError`, and the caller's random state is left alone. Building
     stops once it asks for far more values than the file holds, so a small file cannot fill memory.
-
-    >>> restore(path, "diva", lambda spec: Diva(PretrainingSpec(**spec))).eval()
     """
     return rebuild(ModelFile.read(path, kind), path, build)
 

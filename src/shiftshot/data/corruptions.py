@@ -159,13 +159,21 @@ def _are_photos(planes: np.ndarray) -> bool:
 def corrupt(
     images: ArrayLike, domain: str, seed: int = 0, content: Content | None = None
 ) -> np.ndarray:
-    """Corrupt uint8 images [N, size, size] or [N, channels, size, size].
+    """Show images as one of the 16 domains would.
 
-    `content` is `drawings`, bright ink on black, or `photos`. By default, images that are mostly
-    black are drawings.
+    Args:
+        images: uint8 [N, size, size] or [N, 1 or 3, size, size], with a size from 28 to 512.
+        domain: One of `TRAIN_DOMAINS` or `TEST_DOMAINS`.
+        seed: The same seed gives the same result.
+        content: `drawings`, which are bright ink on black, or `photos`. By default, images that
+            are mostly black are drawings.
 
-    >>> corrupt(np.zeros((2, 28, 28), np.uint8), "brightness")[0, 0, 0]
-    np.uint8(128)
+    Returns:
+        New uint8 images of the same shape.
+
+    Example:
+        >>> corrupt(np.zeros((2, 28, 28), np.uint8), "brightness")[0, 0, 0]
+        np.uint8(128)
     """
     if domain not in CORRUPTIONS:
         raise unknown("domain", domain, DOMAIN_SPLITS)

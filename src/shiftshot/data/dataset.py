@@ -27,10 +27,19 @@ class Episode(NamedTuple):
 
 
 class CorruptedOmniglot(Dataset[tuple[Tensor, int, int]]):
-    """Items are `(image, class, domain)`: float [1, 28, 28], and positions in `classes`, `domains`.
+    """The benchmark as a torch data set. Its first use builds all 16 domains, which take 400 MB.
 
-    `classes` is train, val or test. `domains` is train, test, all, or names. The first use builds
-    all 16 domains (400 MB) in `root`, by default in the user's cache folder.
+    An item is `(image, class, domain)`: a float image [1, 28, 28] in [0, 1], and positions in the
+    attributes `classes` and `domains`.
+
+    Args:
+        classes: `train`, `val` or `test`.
+        domains: `train`, `test`, `all`, or the names of one or more.
+        root: Where the images are kept. By default, in your cache folder.
+
+    Example:
+        >>> dataset = CorruptedOmniglot(classes="test", domains="fog")  # doctest: +SKIP
+        >>> image, label, domain = dataset[0]  # doctest: +SKIP
     """
 
     def __init__(
@@ -76,7 +85,21 @@ class CorruptedOmniglot(Dataset[tuple[Tensor, int, int]]):
     def episodes(
         self, way: int = 20, shot: int = 1, queries: int = 15, per_domain: int = 30, seed: int = 0
     ) -> Iterator[Episode]:
-        """With the defaults and test classes, the very episodes that the study is scored on."""
+        """Fixed few-shot tasks. With the defaults and test classes, those of the study's tables.
+
+        Args:
+            way: Classes in a task.
+            shot: Support images of each class.
+            queries: Query images of each class.
+            per_domain: Tasks in each domain.
+            seed: Another seed gives other tasks.
+
+        Returns:
+            For each task, `(support, support_labels, queries, query_labels, domain)`.
+
+        Example:
+            >>> episode = next(CorruptedOmniglot("test", "test").episodes())  # doctest: +SKIP
+        """
         shape = parse(TaskShape, {"way": way, "shot": shot, "queries": queries})
         store = ImageStore(self._benchmark)
         for name, domain in zip(self.domains, self._domain_ids, strict=True):

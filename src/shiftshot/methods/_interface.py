@@ -21,7 +21,20 @@ State = TypeVar("State")
 
 
 class Spec(Config):
-    """All that is needed to rebuild a model and to prepare its input."""
+    """All that is needed to rebuild a model and to prepare its input.
+
+    Args:
+        method: One of `method_names()`.
+        settings: The fields of that method's `Settings`.
+        trunk: The network, by its name or as `{"widths": [...]}`.
+        bn: `naive`, `task_specific`, `pretraining` or `tasknorm`.
+        channels: Of an image.
+        size: An image's side, in pixels.
+
+    Example:
+        >>> Spec(method="protonet", trunk="conv4").bn
+        'task_specific'
+    """
 
     method: str
     settings: dict[str, Any] = {}
@@ -47,6 +60,18 @@ class FewShotModel(nn.Module, Generic[State]):
 
     All that is specific to a task lives in the state between the two, so no query can affect
     another: every method is non-transductive by construction (thesis section 5.1.2).
+
+    To use a model, call `adapt` and `predict`. To write one, subclass this and define
+    `adapt_tasks` and `predict_tasks`, which take a batch of tasks.
+
+    Args:
+        spec: Its method's settings, its trunk and the shape of its input.
+
+    Example:
+        >>> model = shiftshot.load()
+        >>> state = model.adapt(torch.rand(3, 1, 28, 28), torch.tensor([0, 1, 2]))
+        >>> model.predict(state, torch.rand(10, 1, 28, 28)).shape
+        torch.Size([10, 3])
     """
 
     class Settings(Config):
@@ -75,6 +100,7 @@ class FewShotModel(nn.Module, Generic[State]):
         return NORMS[self.spec.bn](channels)
 
     def adapt_tasks(self, support: Support) -> State:
+        """Learn a batch of tasks from their support sets, and return all that was learned."""
         raise NotImplementedError
 
     def predict_tasks(self, state: State, queries: Tensor) -> Tensor:
@@ -106,7 +132,15 @@ class FewShotModel(nn.Module, Generic[State]):
 
     @true_float32()
     def adapt(self, support: Tensor, labels: Tensor) -> State:
-        """Learn one task from images [S, C, H, W] in [0, 1] and labels [S] from 0 to ways - 1."""
+        """Learn one task.
+
+        Args:
+            support: Images [examples, channels, size, size] in [0, 1].
+            labels: Their classes [examples], from 0 to ways - 1.
+
+        Returns:
+            What was learned, for `predict`. The model itself is unchanged.
+        """
         self._check_images("support", support)
         if labels.shape != support.shape[:1] or labels.is_floating_point() or not len(labels):
             raise InputError(
@@ -126,13 +160,22 @@ class FewShotModel(nn.Module, Generic[State]):
 
     @true_float32()
     def predict(self, state: State, queries: Tensor) -> Tensor:
-        """Logits [Q, ways] for images [Q, C, H, W] of the task that `adapt` learned."""
+        """Score images against the classes of one task.
+
+        Args:
+            state: What `adapt` returned.
+            queries: Images [queries, channels, size, size] in [0, 1].
+
+        Returns:
+            Logits [queries, ways].
+        """
         self._check_images("queries", queries)
         # No queries still have a number of ways, which only a forward pass tells.
         batch = queries if len(queries) else queries.new_zeros(1, *queries.shape[1:])
         return self.predict_tasks(state, self._as_task(batch))[0, : len(queries)]
 
     def save(self, path: Path | str) -> None:
+        """Write the weights and the spec to `path` as one safetensors file, for `load_model`."""
         ModelFile("few-shot", self.spec.model_dump(mode="json"), self.state_dict()).write(path)
 
     def _as_task(self, images: Tensor) -> Tensor:
@@ -148,5 +191,20 @@ class FewShotModel(nn.Module, Generic[State]):
 
 
 def query_losses(logits: Tensor, tasks: Tasks) -> dict[str, Tensor]:
+    """The usual result of `FewShotModel.losses`.
+
+    Args:
+        logits: Of the queries: [tasks, queries, ways].
+        tasks: The tasks that they are for.
+
+    Returns:
+        The mean cross-entropy as `loss`, and the `accuracy`.
+
+    Example:
+        >>> def losses(self, source):
+        ...     tasks = source.class_tasks()
+        ...     state = self.adapt_tasks(tasks.support)
+        ...     return query_losses(self.predict_tasks(state, tasks.queries), tasks)
+    """
     labels = tasks.query_labels
     return {"loss": cross_entropy(logits, labels), "accuracy": accuracy(logits, labels)}

@@ -37,6 +37,7 @@ class Embedder(MixedPrecision):
     `map_shape` the last one's. `map_width` is their product, and `width` is that of the features.
     `depth` is how many of those describe one cell: the channels, or the whole of a latent.
 
+    >>> from shiftshot.nn.norms import TaskSpecificNorm
     >>> embedder = Embedder(1, Trunk(widths=(8, 16, 32, 64), tail="flat"), TaskSpecificNorm)
     >>> embedder.map_shape, embedder.width
     ((3, 3, 64), 576)

@@ -10,5 +10,17 @@ BUNDLED_MODEL = Path(__file__).parents[1] / "released" / "robust.safetensors"
 
 
 def load(path: Path | str | None = None) -> FewShotModel[Any]:
-    """A model for `adapt` and `predict`. Without a path, the bundled `robust` model."""
+    """Open a few-shot model, on the CPU and ready to evaluate.
+
+    Args:
+        path: A model's file from a study's `models/`. By default, the bundled `robust` model.
+
+    Returns:
+        A `shiftshot.methods.base.FewShotModel`, whose `adapt` and `predict` work on tensors.
+
+    Example:
+        >>> model = load()
+        >>> model.spec.method, model.spec.size
+        ('robust', 28)
+    """
     return load_model(BUNDLED_MODEL if path is None else path)

@@ -51,9 +51,15 @@ class FewShotClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         reason_: Why it is that.
 
     Example:
-        >>> classifier = FewShotClassifier().fit(["nut.jpg", "bolt.jpg"], ["nut", "bolt"])
-        >>> classifier.predict(["part.jpg"])
-        array(['bolt'], dtype='<U4')
+        >>> from PIL import Image, ImageDraw
+        >>> def drawn(shape, box):
+        ...     page = Image.new("L", (100, 100), "white")
+        ...     getattr(ImageDraw.Draw(page), shape)(box, outline="black", width=4)
+        ...     return page
+        >>> examples = [drawn("ellipse", (20, 20, 80, 80)), drawn("rectangle", (20, 20, 80, 80))]
+        >>> classifier = FewShotClassifier().fit(examples, ["round", "square"])
+        >>> classifier.predict([drawn("ellipse", (30, 25, 70, 75))]).tolist()
+        ['round']
     """
 
     def __init__(
@@ -133,7 +139,7 @@ class FewShotClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         return _batches(X, self.fitted.recogniser, self.fitted.framing, faults)
 
     def save(self, path: Path | str) -> None:
-        """Write the fitted classifier as one safetensors file, for `load`."""
+        """Write the fitted classifier to `path` as one safetensors file, for `load`."""
         options = self._options().model_dump(mode="json", exclude={"device"})
         params = options | {"unknown_below": self.unknown_below}
         storage.write(path, storage.Stored(self.fitted, self.classes_, params))
