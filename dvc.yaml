@@ -284,7 +284,8 @@ stages:
   beyond:
     cmd: sh stages/run beyond
     deps: [.stamps/beyond, metrics/runs/robust.json, metrics/runs/robust_unlike.json, metrics/runs/leo_shifted.json,
-           metrics/runs/baseline_leo.json, metrics/runs/meta_oracle.json, metrics/ablations, metrics/studies/held_out.json]
+           metrics/runs/baseline_leo.json, metrics/runs/baseline_leo_short.json, metrics/runs/meta_oracle.json,
+           metrics/ablations, metrics/studies/held_out.json]
     outs: [{metrics/beyond.json: *uncached}, {metrics/intervals/beyond.json: *uncached}]
     plots: [{plots/beyond.png: *uncached}]
   report:

@@ -59,10 +59,12 @@ def disagreement(device: torch.device, precision: str) -> dict[str, dict[str, fl
 
     Narrow or float64 networks would take other kernels than those that really train.
     """
-    trunk, errors = Trunk(**read_params(ROOT / "params.yaml")["profiles"]["cpu"]["trunk"]), {}
+    params = read_params(ROOT / "params.yaml")
+    trunk, errors = Trunk(**params["profiles"]["cpu"]["trunk"]), {}
     for name in method_names():
         with seeded(0):
-            model = build(Spec(method=name, trunk=trunk, domain_latent=16))
+            settings = params["methods"][name]
+            model = build(Spec(method=name, settings=settings, trunk=trunk, domain_latent=16))
             images = torch.rand(2, 20, 1, 28, 28)
         moved = copy.deepcopy(model).to(device)
         prepare(moved, Hardware.model_validate({"device": device.type, "precision": precision}))

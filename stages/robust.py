@@ -14,6 +14,7 @@ from shiftshot.pipeline.stage import Stage
 from shiftshot.training.evaluation import evaluate_split
 
 DEVELOPMENT_QUERIES = 5
+NO_VIEWS = {"view_angles": [], "orientations": 1}
 
 
 class DevelopmentPlan(few_shot.EpisodesPlan):
@@ -32,7 +33,15 @@ def score(stage: Stage, plan: DevelopmentPlan, name: str) -> None:
     benchmark, images = open_data(stage, plan.hardware, "benchmark")
 
     def finished(file: Path) -> Result:
-        tested = few_shot.score_model(load_model(file), benchmark, images, plan.protocol)
+        model, protocol = load_model(file), plan.protocol
+        tested = few_shot.score_model(model, benchmark, images, protocol)
+        settings = model.settings
+        if settings.orientations > 1 or (settings.matching and settings.view_angles):
+            plain = few_shot.with_settings(model, settings=model.spec.settings | NO_VIEWS)
+            found = evaluate_split(
+                plain.to(images.device), benchmark, images, protocol, "test", protocol.episodes
+            )
+            tested["without_views"] = {key: found[key] for key in ("train_domains", "test_domains")}
         return tested | _develop(stage, plan, file)
 
     write_json(f"metrics/runs/{name}.json", score_seeds(stage, plan, name, finished))

@@ -109,6 +109,6 @@ def test_maml_adapts_its_tasks_in_one_pass(benchmark, monkeypatch):
 def test_only_the_shifts_that_were_drawn_are_computed(benchmark, monkeypatch):
     computed, tasks = [], source(benchmark, 40, ImageStore(benchmark)).class_tasks()
     monkeypatch.setitem(_shifts.FAMILIES, "tone", lambda x, _: computed.append(len(x)) or 1 - x)
-    result = _shifts.shifted(tasks, ["tone"], 0.25, torch.Generator().manual_seed(0))
-    changed = (result.queries != tasks.queries).flatten(1).any(1).sum()
+    result = _shifts.shifted(tasks.queries, {"tone": 0.25}, torch.Generator().manual_seed(0), "")
+    changed = (result.images != tasks.queries).flatten(1).any(1).sum()
     assert computed == [changed] and 3 < changed < 18

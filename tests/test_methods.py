@@ -9,6 +9,7 @@ import torch
 import shiftshot
 from conftest import tiny_model
 from shiftshot.data.episodes import ImageStore, Sampler, Support, TaskShape, TaskSource
+from shiftshot.methods._shifts import FAMILIES
 from shiftshot.methods.base import method_names
 from shiftshot.nn.norms import NORMS
 from shiftshot.nn.precision import set_training_dtype
@@ -26,6 +27,13 @@ ORIGINAL_LEO = {
     "kl_weight": 0.1,
     "orthogonality": 0.1,
 }
+CLEANED = {
+    "cleaner": [4, 6],
+    "shifts": list(FAMILIES),
+    "shift_chance": 0.8,
+    "clean_share": 0.5,
+    "orientations": 4,
+}
 VARIANTS = {
     **{name: {"method": name} for name in method_names()},
     **{
@@ -33,6 +41,7 @@ VARIANTS = {
         for name in ("leo", "maml", "robust")
         for bn in NORMS
     },
+    "robust-cleaned": {"method": "robust", "settings": CLEANED},
     "leo-original": {"settings": ORIGINAL_LEO},
     "leo-constant": {"settings": {"initial_code": "constant"}},
     "leo-no-step": {"settings": {"inner_steps": 0}},
@@ -186,6 +195,7 @@ def test_the_budget_counts_the_labelled_images_drawn(model, benchmark):
     store, model = Counting(benchmark), copy.deepcopy(model).float().train()
     model.losses(source(benchmark, 4, store))
     unlabelled = getattr(model.settings, "unseen_tasks", 0) * SHAPE.images
+    unlabelled += 2 * SHAPE.images if getattr(model, "cleaner", None) else 0
     assert store.drawn - unlabelled == model.images_per_step(SHAPE, 4)
 
 

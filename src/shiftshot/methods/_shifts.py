@@ -4,19 +4,34 @@ A task draws which families apply and how strongly; each image then draws its ow
 Images are [tasks, images, channels, size, size] in [0, 1].
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Generator, Tensor
 from torch.nn import functional as F
 
 from shiftshot.common.seeds import derive_seed
-from shiftshot.data.episodes import Tasks
 
-Family = Literal["clutter", "scribble", "warp", "thickness", "occlusion", "filter", "noise", "tone"]
+Family = Literal[
+    "warp",
+    "clutter",
+    "scribble",
+    "strays",
+    "thickness",
+    "gaps",
+    "occlusion",
+    "jitter",
+    "filter",
+    "backdrop",
+    "tone",
+    "noise",
+    "threshold",
+]
+CURVE_POINTS, CURVE_WAVES = 96, 12
 
 
 @dataclass(frozen=True)
@@ -74,20 +89,66 @@ def clutter(x: Tensor, dice: Dice) -> Tensor:
 
 
 def scribble(x: Tensor, dice: Dice) -> Tensor:
-    """Stray curves: the contour lines of a smooth random field."""
-    field = torch.lerp(dice.field(3), dice.field(6), dice.per_task(0, 0.7))
-    down, across = torch.gradient(field, dim=(3, 4))
-    pixels_off = (field - dice.per_task(0, 1.2)).abs() / (torch.hypot(down, across) + 1e-4)
-    ink = (dice.per_task(0.8, 1.7) - pixels_off).clamp(0, 1)
-    return torch.maximum(x, ink * dice.per_task(0.6, 1.3)).clamp(max=1)
+    """Curves that run off the image, or close on themselves."""
+    return torch.maximum(x, _contours(dice) * dice.per_task(0.6, 1.3)).clamp(max=1)
+
+
+def strays(x: Tensor, dice: Dice) -> Tensor:
+    """A stroke of another pen: part of a random Fourier curve, from smooth to wobbly."""
+    tasks, images, _, size, _ = x.shape
+    rank = torch.arange(1, CURVE_WAVES + 1, device=x.device, dtype=x.dtype)[:, None]
+    turns = (rank / 2).ceil() * (2 * (rank % 2) - 1)  # 1, -1, 2, -2 and so on.
+    along = torch.linspace(0, 2 * torch.pi, CURVE_POINTS, device=x.device, dtype=x.dtype)
+    phases = turns * along * dice.per_task(0.1, 1.5).clamp(max=1)
+    phases = phases + dice.uniform(0, 2 * torch.pi, tasks, images, 1, CURVE_WAVES, 1)
+    sizes = dice.uniform(0.4, 1, *phases.shape[:-1], 1) * rank ** -dice.per_task(0.8, 3.5)
+    points = (sizes * torch.cat([phases.cos(), phases.sin()], 2)).sum(3)
+    points = (points - points.mean(3, keepdim=True)) * dice.per_task(0.25, 0.55)[..., 0]
+    points = (points + dice.uniform(0.25, 0.75, tasks, images, 2, 1)) * size
+    # A Gaussian nib is separable, so drawing the whole curve is one matrix product.
+    nib, pixels = dice.per_task(0.4, 0.9), torch.arange(size, device=x.device)
+    down, across = torch.exp(-((pixels - points[..., None]) / nib).square() / 2).unbind(2)
+    length = torch.gradient(points, dim=3)[0].norm(dim=2)[..., None]
+    ink = ((down * length).mT @ across)[:, :, None] / (nib * (2 * torch.pi) ** 0.5)
+    return torch.maximum(x, ink * dice.per_task(0.6, 1.8)).clamp(max=1)
+
+
+def gaps(x: Tensor, dice: Dice) -> Tensor:
+    """Broken strokes: an eraser has followed some curves."""
+    return x * (1 - torch.maximum(_contours(dice), _contours(dice)))
+
+
+def jitter(x: Tensor, dice: Dice) -> Tensor:
+    """Every pixel is read from a little way off."""
+    offsets = torch.lerp(dice.field(10, 2), dice.field(x.shape[-1], 2), dice.per_task())
+    still = turning(x.new_zeros(x.shape[:2]))
+    return resample(x, still, offsets * dice.uniform(0, 0.08, len(x), 1, 2, 1, 1))
+
+
+def backdrop(x: Tensor, dice: Dice) -> Tensor:
+    """Textured paper: noise whose spectrum has a bump of the task's choosing."""
+    down = torch.fft.fftfreq(x.shape[-1], device=x.device, dtype=x.dtype)[:, None]
+    across = torch.fft.rfftfreq(x.shape[-1], device=x.device, dtype=x.dtype)
+    off = (down - dice.per_task(-0.3, 0.3)).square() + (across - dice.per_task(0, 0.3)).square()
+    bump = torch.exp(-off / dice.per_task(0.04, 0.2).square())
+    texture = torch.fft.irfft2(torch.fft.rfft2(dice.normal(*x.shape)) * bump, x.shape[-2:])
+    texture = texture / texture.std((1, 2, 3, 4), keepdim=True)
+    paper = (dice.per_task(-0.2, 0.5) + texture * dice.per_task(0.05, 0.25)).clamp(0, 1)
+    return torch.lerp(paper, torch.ones_like(x), x * dice.per_task(0.6, 1.2).clamp(max=1))
+
+
+def threshold(x: Tensor, dice: Dice) -> Tensor:
+    """Two shades are left, or nearly."""
+    level = torch.lerp(x.mean((1, 2, 3, 4), keepdim=True), x.new_ones(()), dice.per_task(0.1, 0.5))
+    return torch.sigmoid((x - level) * dice.per_task(10, 60))
 
 
 def warp(x: Tensor, dice: Dice) -> Tensor:
     """An affine map and an elastic one."""
     shape = x.shape[:2]
-    matrices = turning(dice.normal(*shape) * dice.uniform(0, 0.3, len(x), 1))
+    matrices = turning(dice.normal(*shape) * dice.uniform(0, 0.4, len(x), 1))
     matrices = matrices + dice.normal(*shape, 2, 3) * dice.per_task(0, 0.12)[..., 0]
-    return resample(x, matrices, dice.field(4, 2) * dice.per_task(0, 0.08))
+    return resample(x, matrices, dice.field(4, 2) * dice.per_task(0, 0.11))
 
 
 def thickness(x: Tensor, dice: Dice) -> Tensor:
@@ -115,7 +176,7 @@ def random_filter(x: Tensor, dice: Dice) -> Tensor:
     centred = kernels - window * kernels.sum((3, 4), keepdim=True) / window.sum(
         (3, 4), keepdim=True
     )
-    kernels = torch.where(dice.per_task() < 0.35, centred, kernels)
+    kernels = torch.where(dice.per_task() < 0.5, centred, kernels)
     planes = F.pad(x.flatten(0, 1).transpose(0, 1), (2, 2, 2, 2), mode="replicate")
     filtered = F.conv2d(planes, kernels.flatten(0, 1), groups=tasks * images)
     filtered = filtered.transpose(0, 1).reshape(tasks, images, channels, size, size)
@@ -137,31 +198,54 @@ def tone(x: Tensor, dice: Dice) -> Tensor:
 
 
 # In the order in which they apply.
-FAMILIES: dict[str, Callable[[Tensor, Dice], Tensor]] = {
+FAMILIES: dict[Family, Callable[[Tensor, Dice], Tensor]] = {
+    "warp": warp,
     "clutter": clutter,
     "scribble": scribble,
-    "warp": warp,
+    "strays": strays,
     "thickness": thickness,
+    "gaps": gaps,
     "occlusion": occlusion,
+    "jitter": jitter,
     "filter": random_filter,
+    "backdrop": backdrop,
     "tone": tone,
     "noise": noise,
+    "threshold": threshold,
 }
 
 
-def shifted(tasks: Tasks, families: Sequence[Family], chance: float, generator: Generator) -> Tasks:
-    """Apply each of `families` to each task with probability `chance`."""
-    images = list(torch.cat([tasks.support.images, tasks.queries], 1))
+class Shifted(NamedTuple):
+    images: Tensor
+    drawings: Tensor  # What lies under the shifts: the images as `warp` alone left them.
+
+
+def shifted(
+    images: Tensor, chances: Mapping[Family, ArrayLike], generator: Generator, use: str
+) -> Shifted:
+    """Apply each family to each task with its chance, which may be a list of one for each task.
+
+    Calls in one step draw different families if they name a different `use`.
+    """
+    tasks, drawings = list(images), images
     # Drawn on the host, so that a GPU is not waited for to learn which shifts to compute.
-    host = np.random.default_rng(derive_seed(generator.initial_seed(), "shifts"))
+    host = np.random.default_rng(derive_seed(generator.initial_seed(), "shifts", use))
     for name, shift in FAMILIES.items():
-        drawn = np.flatnonzero(host.random(len(images)) < chance).tolist()
-        if name in families and drawn:
-            x = torch.stack([images[task] for task in drawn])
+        if drawn := np.flatnonzero(host.random(len(tasks)) < chances.get(name, 0)).tolist():
+            x = torch.stack([tasks[task] for task in drawn])
             for task, result in zip(drawn, shift(x, Dice(x, generator)), strict=True):
-                images[task] = result
-    support, queries = torch.stack(images).tensor_split([tasks.support.images.shape[1]], 1)
-    return replace(tasks, support=replace(tasks.support, images=support), queries=queries)
+                tasks[task] = result
+            if name == "warp":
+                drawings = torch.stack(tasks)
+    return Shifted(torch.stack(tasks), drawings)
+
+
+def _contours(dice: Dice) -> Tensor:
+    """The lines on which a smooth random field has one value."""
+    field = torch.lerp(dice.field(3), dice.field(6), dice.per_task(0, 0.7))
+    down, across = torch.gradient(field, dim=(3, 4))
+    pixels_off = (field - dice.per_task(0, 1.2)).abs() / (torch.hypot(down, across) + 1e-4)
+    return (dice.per_task(0.8, 1.7) - pixels_off).clamp(0, 1)
 
 
 def _full_range(x: Tensor) -> Tensor:

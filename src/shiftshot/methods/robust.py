@@ -1,29 +1,37 @@
-"""`robust`: LEO plus local matching, trained under random shifts. See docs/robust.md."""
+"""`robust`: a cleaner, LEO and local matching, trained under random shifts. See docs/robust.md."""
 
-from dataclasses import dataclass
-from typing import Any, get_args
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
+import numpy as np
 import torch
 from pydantic import Field, NonNegativeFloat, PositiveInt
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from shiftshot.data.episodes import Support, TaskSource
+from shiftshot.common.limits import Width
+from shiftshot.data.episodes import Support, Tasks, TaskSource
+from shiftshot.methods._cleaner import Cleaner
 from shiftshot.methods._matching import Cells, Matcher
-from shiftshot.methods._shifts import Family, resample, shifted, turning
+from shiftshot.methods._shifts import Family, Shifted, resample, shifted, turning
 from shiftshot.methods.base import Spec
 from shiftshot.methods.leo import Adapted, Leo
 from shiftshot.nn import layers
-from shiftshot.nn.embedder import EmbedderState
+from shiftshot.nn.embedder import Embedder, EmbedderState
 from shiftshot.nn.norms import NormState
 
 MATCHED_BLOCK = 1  # Its output is 7x7 for 28x28 images.
 PAIRS_AT_ONCE = {"cpu": 400, "cuda": 100_000}  # Of images, matched in evaluation.
+CLEANER_TASK = 8  # Images. The cleaner learns more from many small domains than from a few large.
 
 
 @dataclass(frozen=True)
 class Matched(Adapted):
+    """In evaluation, each task is here once for each of the orientations."""
+
     background: Tensor  # [tasks, 1, channels, 1, 1]
+    cleaner_norms: EmbedderState
     features: Tensor  # Of the support set.
     cell_norm: NormState
     views: list[Cells]  # The support set's cells, in each view of it.
@@ -32,14 +40,23 @@ class Matched(Adapted):
 
 class Robust(Leo):
     class Settings(Leo.Settings):
-        shifts: tuple[Family, ...] = get_args(Family)
+        shifts: tuple[Family, ...] = (
+            *("clutter", "scribble", "warp", "thickness"),
+            *("occlusion", "filter", "noise", "tone"),
+        )
         shift_chance: float = Field(default=0.22, ge=0, le=1)
+        shift_odds: dict[Family, NonNegativeFloat] = {}  # Factors on that chance.
+        clean_share: float = Field(default=0.0, ge=0, le=1)  # Of tasks, kept for the first domain.
+        corrupted_odds: NonNegativeFloat = 1.0  # A factor on the other tasks' chances.
+        cleaner: tuple[Width, Width] | None = None  # Its widths. Only grey images get one.
+        cleaner_share: float = Field(default=0.5, gt=0, le=4)  # Its images, against the tasks'.
         balance: NonNegativeFloat = 2.0
         class_weight: NonNegativeFloat = 1.0
         centre_input: bool = True
         matching: bool = True
         cell_width: PositiveInt = 28
         view_angles: tuple[float, ...] = (-0.5, -0.25, 0.25, 0.5)
+        orientations: Literal[1, 2, 4, 8] = 1
         leo_weight: NonNegativeFloat = 0.5
 
     settings: Settings
@@ -48,18 +65,27 @@ class Robust(Leo):
 
     def __init__(self, spec: Spec) -> None:
         super().__init__(spec)
-        self.names_classes = bool(self.settings.class_weight)
-        if self.settings.matching:
+        settings = self.settings
+        self.names_classes = bool(settings.class_weight)
+        self.cleaner = None
+        if settings.cleaner and spec.channels == 1:
+            self.cleaner = Cleaner(*settings.cleaner)
+            # It sees the image too, since the cleaner may erase what it should have kept.
+            self.embedder = Embedder(
+                2, spec.trunk, self.make_norm, latent=spec.latent, size=spec.size
+            )
+        if settings.matching:
             channels = self.embedder.map_shapes[MATCHED_BLOCK][2]
-            self.matcher = Matcher(channels, self.settings.cell_width, self.make_norm)
+            self.matcher = Matcher(channels, settings.cell_width, self.make_norm)
             self.match_temperature = layers.Temperature(15.0)
-        if self.settings.class_weight:
+        if settings.class_weight:
             self.class_head = nn.Linear(self.embedder.width, spec.named_classes, bias=False)
 
     def adapt_tasks(self, support: Support) -> Matched:
         # With the background at zero, the convolutions' zero padding draws no frame.
         background = support.images.mean((1, 3, 4), keepdim=True) * self.settings.centre_input
-        images = support.images - background
+        images, cleaner_norms = self._prepare(support.images - background, None)
+        support = replace(support, labels=support.labels.repeat(self._orientations(), 1))
         maps, norms = self.embedder.maps(images, None)
         features = self.embedder.features(maps[-1])
         views: list[Cells] = []
@@ -67,10 +93,11 @@ class Robust(Leo):
         if self.settings.matching:
             cells, cell_norm = self.matcher.describe(maps[MATCHED_BLOCK], None)
             angles = () if self.training else self.settings.view_angles
-            views = [cells, *(self._turned(images, angle, norms, cell_norm) for angle in angles)]
+            views = [cells, *(self._tilted(images, angle, norms, cell_norm) for angle in angles)]
         return Matched(
             **vars(self.adapt_head(features, norms, support)),
             background=background,
+            cleaner_norms=cleaner_norms,
             features=features,
             cell_norm=cell_norm,
             views=views,
@@ -80,20 +107,19 @@ class Robust(Leo):
     def predict_tasks(self, state: Any, queries: Tensor) -> Tensor:
         def logits(chunk: Tensor) -> Tensor:
             _, leo, *matches = self._read(state, chunk)
-            return matches[0] + self.settings.leo_weight * leo if matches else leo
+            scores = matches[0] + self.settings.leo_weight * leo if matches else leo
+            return scores.unflatten(0, (-1, len(queries))).mean(0)
 
         pairs = PAIRS_AT_ONCE.get(queries.device.type, PAIRS_AT_ONCE["cpu"])
         at_once = max(1, pairs // state.shares[:, 0].numel())
         return torch.cat([logits(chunk) for chunk in queries.split(at_once, 1)], 1)
 
     def embed_queries(self, state: Any, queries: Tensor) -> Tensor:
-        return self.embedder(queries - state.background, state.norms)
+        images, _ = self._prepare(queries - state.background, state.cleaner_norms)
+        return torch.cat(self.embedder(images, state.norms).split(len(queries)), 2)
 
     def losses(self, source: TaskSource) -> dict[str, Tensor]:
-        settings = self.settings
-        tasks = shifted(
-            source.class_tasks(), settings.shifts, settings.shift_chance, source.generator
-        )
+        settings, tasks = self.settings, self._shifted_tasks(source)
         state = self.adapt_tasks(tasks.support)
         features, *scores = self._read(state, tasks.queries)
         # Separate losses: with one on their sum, each score would lean on the other.
@@ -106,14 +132,62 @@ class Robust(Leo):
             losses.append(
                 settings.class_weight * _task_losses(named, tasks.classes.gather(1, labels))
             )
-        return {
-            "loss": (torch.stack(losses) * weights).sum() / weights.sum() + state.penalty,
-            "accuracy": layers.accuracy(scores[-1], tasks.query_labels),
+        loss = (torch.stack(losses) * weights).sum() / weights.sum() + state.penalty
+        scalars = {"loss": loss, "accuracy": layers.accuracy(scores[-1], tasks.query_labels)}
+        if self.cleaner is None:
+            return scalars
+        cleaning = self.cleaner.loss(*self._shifted_drawings(source))
+        return scalars | {"loss": loss + cleaning, "cleaning": cleaning}
+
+    def _shifted_tasks(self, source: TaskSource) -> Tasks:
+        clean = round(self.settings.clean_share * source.tasks)
+        domains = source.sampler.random_domains(source.tasks, source.generator)
+        domains[:clean] = 0
+        tasks = source.class_tasks(domains)
+        odds = [1.0] * clean + [self.settings.corrupted_odds] * (source.tasks - clean)
+        images = self._shift(_all_images(tasks), odds, source, "tasks").images
+        support, queries = images.tensor_split([tasks.support.images.shape[1]], 1)
+        return replace(tasks, support=replace(tasks.support, images=support), queries=queries)
+
+    def _shifted_drawings(self, source: TaskSource) -> Shifted:
+        """Images of the first domain, whose clean form is known, in many small made-up domains."""
+        count = max(1, round(self.settings.cleaner_share * source.tasks))
+        first = torch.zeros(count, dtype=torch.long, device=source.sampler.device)
+        drawings = _all_images(source.class_tasks(first)).flatten(0, 1)
+        groups = max(1, len(drawings) // CLEANER_TASK)
+        drawings = drawings[: groups * CLEANER_TASK].unflatten(0, (groups, -1))
+        return self._shift(drawings, [1.0] * groups, source, "cleaner")
+
+    def _shift(
+        self, images: Tensor, odds: Sequence[float], source: TaskSource, use: str
+    ) -> Shifted:
+        settings = self.settings
+        chances = {
+            family: settings.shift_chance * settings.shift_odds.get(family, 1) * np.array(odds)
+            for family in settings.shifts
         }
+        return shifted(images, chances, source.generator, use)
+
+    def _orientations(self) -> int:
+        return 1 if self.training else self.settings.orientations
+
+    def _prepare(self, images: Tensor, norms: EmbedderState | None) -> tuple[Tensor, EmbedderState]:
+        """What the embedder sees, and the state of the cleaner's norms."""
+        if self.cleaner is not None:
+            # The cleaner learns from its own loss alone.
+            with torch.set_grad_enabled(torch.is_grad_enabled() and not self.training):
+                ink, norms = self.cleaner(images, norms)
+            images = torch.cat([images, ink.sigmoid()], 2)
+        oriented = [images]
+        for flip in (lambda x: x.mT, lambda x: x.flip(3, 4), lambda x: x.flip(4)):
+            if len(oriented) < self._orientations():
+                oriented += [flip(x) for x in oriented]
+        return torch.cat(oriented), norms or []
 
     def _read(self, state: Matched, queries: Tensor) -> list[Tensor]:
         """The queries' features, LEO's logits, and those of matching if it is on."""
-        maps, _ = self.embedder.maps(queries - state.background, state.norms)
+        images, _ = self._prepare(queries - state.background, state.cleaner_norms)
+        maps, _ = self.embedder.maps(images, state.norms)
         features = self.embedder.features(maps[-1])
         results = [features, self.classify(features, state.weights)]
         if self.settings.matching:
@@ -122,12 +196,16 @@ class Robust(Leo):
             results.append(self.match_temperature(state.shares @ found.amax(0)).mT)
         return results
 
-    def _turned(
+    def _tilted(
         self, images: Tensor, angle: float, norms: EmbedderState, cell_norm: NormState
     ) -> Cells:
-        turned = resample(images, turning(images.new_full(images.shape[:2], angle)))
-        maps, _ = self.embedder.maps(turned, norms)
+        tilted = resample(images, turning(images.new_full(images.shape[:2], angle)))
+        maps, _ = self.embedder.maps(tilted, norms)
         return self.matcher.describe(maps[MATCHED_BLOCK], cell_norm)[0]
+
+
+def _all_images(tasks: Tasks) -> Tensor:
+    return torch.cat([tasks.support.images, tasks.queries], 1)
 
 
 def _task_losses(logits: Tensor, labels: Tensor) -> Tensor:

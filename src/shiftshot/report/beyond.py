@@ -26,6 +26,8 @@ def gather(read: Read, ablations: Iterable[str]) -> dict[str, Any]:
         rows[name] = {column: run[column] for column in COLUMNS}
         rows[name] |= {"held_out_shifts": held_out["held_out_domains"]} if held_out else {}
         rows[name]["training_images"] = run["training_images"]
+        if plain := run.get("without_views"):
+            rows[f"{name}_without_views"] = plain | {"training_images": run["training_images"]}
 
     runs = {name: read(f"ablations/{name}") for name in ablations}
     reference = next(iter(runs.values()))["development"]["episodes"]

@@ -39,7 +39,10 @@ ROWS: dict[str, tuple[str, ...]] = {
     "baselines": ("baseline_leo_short", "leo_tasknorm", "protonet", "maml", "anil", "baseline_pp"),
 }
 PRETRAINED = (*ROWS["table1"], *ROWS["table2"], *ROWS["table4"], "diva_mine")
-BEYOND = ("robust", "robust_unlike", "leo_shifted", "baseline_leo", "meta_oracle")
+BEYOND = (
+    *("robust", "baseline_leo", "meta_oracle"),
+    *("robust_unlike", "leo_shifted", "baseline_leo_short"),
+)
 # Rows that the thesis names differently from their run.
 RUNS = {"meta_trained_task_specific": "baseline_leo", "meta_oracle_task_specific": "meta_oracle"}
 
