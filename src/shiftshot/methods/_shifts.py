@@ -10,7 +10,6 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
 from torch import Generator, Tensor
 from torch.nn import functional as F
 
@@ -221,7 +220,7 @@ class Shifted(NamedTuple):
 
 
 def shifted(
-    images: Tensor, chances: Mapping[Family, ArrayLike], generator: Generator, use: str
+    images: Tensor, chances: Mapping[Family, np.ndarray | float], generator: Generator, use: str
 ) -> Shifted:
     """Apply each family to each task with its chance, which may be a list of one for each task.
 
