@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from shiftshot.bilevel.evaluation import accuracies, embed, summarise
+from shiftshot.bilevel.evaluation import score_test_classes, summarise
 from shiftshot.bilevel.models import MultiDomain
 from shiftshot.bilevel.saving import save_model
 from shiftshot.bilevel.settings import Adaptation, Profile, Schedule
@@ -57,11 +57,9 @@ class Study:
         steps, rates = (adaptation.steps, adaptation.rates) if adaptation else (0, (0.0,))
         tried = [(run.validate(steps, rate), run, rate) for run in candidates for rate in rates]
         _, best, best_rate = max(tried, key=lambda entry: entry[0])
-        basis, count = best.model.test_basis(), self.profile.episodes
-        scores = {
-            key: accuracies(embed(best.model, domain, "test", count), basis, steps, best_rate)
-            for key, domain in self.domains.items()
-        }
+        scores = score_test_classes(
+            best.model, self.domains, self.profile.episodes, steps, best_rate
+        )
         result = {
             "profile": self.stage.param("profile", str),
             "seed": self.seed,

@@ -1,10 +1,9 @@
 """Planning, training and scoring the second pipeline's models."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from shiftshot.bilevel.evaluation import accuracies, embed, summarise
+from shiftshot.bilevel.evaluation import embed, score_test_classes, summarise
 from shiftshot.bilevel.models import MultiDomain, TwoLevelMeta
 from shiftshot.bilevel.saving import load_model, save_model
 from shiftshot.bilevel.settings import Adaptation, Collection, Profile, Schedule, Subspace
@@ -132,12 +131,7 @@ def score_run(stage: Stage, plan: ScorePlan, run: str, row: str | None = None) -
             tried = {r: mean_accuracy(model, held, steps, r) for r in plan.adaptation.rates}
             rate = max(tried, key=tried.__getitem__)
             tuning += [_tried(first["rate"], *entry) for entry in tried.items()]
-        scores: dict[str, Sequence[float]] = {
-            name: accuracies(
-                embed(model, domain, "test", plan.episodes), model.test_basis(), steps, rate
-            )
-            for name, domain in domains.items()
-        }
+        scores = score_test_classes(model, domains, plan.episodes, steps, rate)
         return {"adaptation_rate": rate, "tuning": tuning, **summarise(scores, seen)}
 
     result = score_seeds(stage, plan, f"bilevel/{run}", score)
