@@ -166,7 +166,7 @@ def test_ablations_never_score_test_classes_or_domains(study):
 def test_the_report_is_offline_and_marked_synthetic(study):
     page = Path("plots/report.html").read_text()
     assert "<h1" in page and "Results (synthetic data)" in page and "Profile demo" in page
-    assert page.count("<img ") == page.count('<img src="data:') == 13 and "//" not in re.sub(
+    assert page.count("<img ") == page.count('<img src="data:') == 15 and "//" not in re.sub(
         'base64,[^"]*', "", page
     )
     assert "synthetic" in Path("plots/tables.tex").read_text()
