@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from shiftshot.common.limits import Width
-from shiftshot.data.episodes import Support, Tasks, TaskSource
+from shiftshot.data.episodes import Support, Tasks, TaskSource, turned
 from shiftshot.methods._cleaner import Cleaner
 from shiftshot.methods._matching import Cells, Matcher
 from shiftshot.methods._shifts import Family, Shifted, resample, shifted, turning
@@ -23,7 +23,8 @@ from shiftshot.nn.norms import NormState
 
 MATCHED_BLOCK = 1  # Its output is 7x7 for 28x28 images.
 PAIRS_AT_ONCE = {"cpu": 400, "cuda": 100_000}  # Of images, matched in evaluation.
-CLEANER_TASK = 8  # Images. The cleaner learns more from many small domains than from a few large.
+CLEANER_TASK = 8  # Images. Few, so that each step shows the cleaner many made-up domains.
+ORIENTATIONS = (0, 5, 2, 7, 4, 1, 6, 3)  # As `turned` numbers them. The second is the transpose.
 
 
 @dataclass(frozen=True)
@@ -178,11 +179,11 @@ class Robust(Leo):
             with torch.set_grad_enabled(torch.is_grad_enabled() and not self.training):
                 ink, norms = self.cleaner(images, norms)
             images = torch.cat([images, ink.sigmoid()], 2)
-        oriented = [images]
-        for flip in (lambda x: x.mT, lambda x: x.flip(3, 4), lambda x: x.flip(4)):
-            if len(oriented) < self._orientations():
-                oriented += [flip(x) for x in oriented]
-        return torch.cat(oriented), norms or []
+        views = [
+            turned(images, images.new_full((len(images),), turn, dtype=torch.long))
+            for turn in ORIENTATIONS[1 : self._orientations()]
+        ]
+        return torch.cat([images, *views]), norms or []
 
     def _read(self, state: Matched, queries: Tensor) -> list[Tensor]:
         """The queries' features, LEO's logits, and those of matching if it is on."""
