@@ -31,8 +31,10 @@ class Backbone:
         hardware = Hardware.model_validate({"device": device})
         self.name, self.device = name, hardware.torch_device()
         self.dtype = hardware.training_dtype()  # bfloat16 where the processor has it.
+        if (self.device.type, self.dtype) == ("cpu", torch.bfloat16):
+            network.set_attn_implementation("eager")  # There the fused kernel is the slower one.
         self.network = getattr(network, "vision_model", network).eval().requires_grad_(False)
-        self.network.to(self.device)
+        self.network.to(self.device, self.dtype)
         self.size = size or _input_size(processor)
         self.mean, self.spread = (
             255
@@ -53,8 +55,7 @@ class Backbone:
     @true_float32()
     def __call__(self, images: Tensor) -> Tensor:
         pixels = (images.to(self.device) - self.mean) / self.spread
-        with torch.autocast(self.device.type, self.dtype, enabled=self.dtype != torch.float32):
-            last = self.network(pixel_values=pixels).last_hidden_state.float()
+        last = self.network(pixel_values=pixels.to(self.dtype)).last_hidden_state.float()
         if last.ndim == 4:  # A convolutional network's map.
             return last.mean((2, 3)).cpu()
         # The class token says what the picture is of, and the mean patch what it looks like.
