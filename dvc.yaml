@@ -1,7 +1,7 @@
 # The study, in the thesis's order. docs/architecture.md explains the scheme, in short:
 # - `check` writes each other stage's stamp: its settings, and a digest of the code that it can reach.
 # - A `fit_` stage trains. The stage of the same name without `fit_` scores what it trained.
-# - `meta.minutes` is a rough cost at the cpu profile, by which `shiftshot repro` orders its work.
+# - `meta.minutes` is the rough cost of a group's longest run, by which `shiftshot repro` plans its work.
 
 stages:
   check:
@@ -11,13 +11,13 @@ stages:
     outs: [{.stamps: &uncached {cache: false}}, models/embeddings/scratch.safetensors]
 
   # 5.1 Corrupted-Omniglot and Baseline LEO
-  data: {cmd: sh stages/run data, meta: {minutes: 1}, deps: [.stamps/data], outs: [data/benchmark]}
+  data: {cmd: sh stages/run data, meta: {minutes: 0.7}, deps: [.stamps/data], outs: [data/benchmark]}
   figure11: {cmd: sh stages/run domain_sheet, deps: [.stamps/domain_sheet, data/benchmark], plots: [{plots/figure11.png: *uncached}]}
   fit_train:
     foreach: ${runs.train}
     do: &fit
       cmd: sh stages/run few_shot.fit '${key}'
-      meta: {minutes: 8}
+      meta: {minutes: 20}
       deps: ['.stamps/few_shot.fit-${key}', data/benchmark]
       outs: ['models/${key}.safetensors', 'models/runs/${key}']
       plots: &curve [{'plots/curves/${key}.csv': &loss {cache: false, x: step, y: loss}}]
@@ -32,7 +32,7 @@ stages:
     foreach: ${extra_seeds}
     do:
       cmd: sh stages/run reseed.fit '${item}'
-      meta: {minutes: 18}
+      meta: {minutes: 20}
       deps: ['.stamps/reseed.fit-${item}', data/benchmark]
       outs: ['models/seeds/baseline_leo_${item}.safetensors', 'models/runs/seeds/baseline_leo_${item}']
       plots: [{'plots/curves/seeds/baseline_leo_${item}.csv': *loss}]
@@ -70,7 +70,7 @@ stages:
     do: &fit_diva
       <<: *fit
       cmd: sh stages/run diva.fit '${key}'
-      meta: {minutes: 25}
+      meta: {minutes: 30}
       deps: ['.stamps/diva.fit-${key}', data/benchmark]
   diva:
     foreach: ${runs.diva}
@@ -80,8 +80,7 @@ stages:
       outs: ['models/embeddings/${key}_features.safetensors', 'models/embeddings/${key}_latents.safetensors']
       plots: *result
   fit_other:
-    foreach:
-      {vae: {script: vae, data: benchmark}, diva_conv: {script: diva, data: benchmark}, colour_diva: {script: diva, data: colour}}
+    foreach: {vae: {script: vae, data: benchmark}, diva_conv: {script: diva, data: benchmark}, colour_diva: {script: diva, data: colour}}
     do:
       <<: *fit_diva
       cmd: sh stages/run ${item.script}.fit ${key}
@@ -103,6 +102,7 @@ stages:
     do:
       <<: *fit
       cmd: sh stages/run mine.fit '${key}'
+      meta: {minutes: 4}
       deps: ['.stamps/mine.fit-${key}', data/benchmark, 'models/${item.refines}.safetensors']
   mine:
     foreach: ${runs.mine}
@@ -140,7 +140,7 @@ stages:
     foreach: ${runs.reuse}
     do: &fit_head
       <<: *fit
-      meta: {minutes: 1}
+      meta: {minutes: 1.5}
       deps: ['.stamps/few_shot.fit-${key}', data/benchmark, 'models/embeddings/${item.embedding}.safetensors']
   reuse: {foreach: '${runs.reuse}', do: *score}
   fit_inform: {foreach: '${runs.inform}', do: *fit_head}
@@ -168,7 +168,7 @@ stages:
 
   # Beyond the thesis: `robust`, and your own `experiment`
   shift_data: {cmd: sh stages/run shift_data, deps: [.stamps/shift_data, data/benchmark], outs: [data/shifts]}
-  fit_robust: {foreach: '${runs.robust}', do: {<<: *fit, meta: {minutes: 20}}}
+  fit_robust: {foreach: '${runs.robust}', do: {<<: *fit, meta: {minutes: 50}}}
   robust:
     foreach: ${runs.robust}
     do:
@@ -179,7 +179,7 @@ stages:
     foreach: ${runs.ablate}
     do:
       cmd: sh stages/run few_shot.fit 'ablations/${key}'
-      meta: {minutes: 2}
+      meta: {minutes: 9}
       deps: ['.stamps/few_shot.fit-ablations-${key}', data/benchmark]
       outs: ['models/ablations/${key}.safetensors', 'models/runs/ablations/${key}']
       plots: [{'plots/curves/ablations/${key}.csv': *loss}]

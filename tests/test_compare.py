@@ -98,4 +98,4 @@ def test_every_table_fits_a_terminal():
         with pytest.raises(InputError, match="'table9' is not one of table1, "):
             show_tables(["9"])
     assert max(map(len, text.splitlines())) <= 100
-    assert all(title in text for title in ("Table 1", "Table 8", "Your runs", "±"))
+    assert all(title in text for title in ("Table 1", "Table 8", "Ablations", "Your runs", "±"))

@@ -13,9 +13,10 @@ import psutil
 import pytest
 from ruamel.yaml import YAML
 
+from shiftshot.common.files import write_json
 from shiftshot.pipeline.runner.cluster import divide
 from shiftshot.pipeline.runner.estimate import Pace
-from shiftshot.pipeline.runner.ledger import Node
+from shiftshot.pipeline.runner.ledger import Node, open_ledger
 from shiftshot.pipeline.runner.schedule import longest_first
 
 # `slow` notes its process, then waits for as long as a file named `hold` exists.
@@ -192,6 +193,20 @@ def test_the_time_left_follows_this_machine_s_pace():
     pace.note(planned_minutes=1, seconds=190)  # So 20 seconds of each are its start.
     assert pace.seconds_left([(0.1, 0)] * 10, jobs=1) == pytest.approx(370)
     assert Pace().seconds_left([(1, 0)], jobs=1) is None
+
+
+def test_the_runs_of_a_group_cost_by_their_images(study, monkeypatch):
+    plans = {"long": (800, [0]), "short": (100, [0]), "repeated": (100, [0, 1, 2])}
+    for name, (images, seeds) in plans.items():
+        plan = {"budget": {"total_images": images}, "seeds": seeds}
+        write_json(study / ".stamps" / name, {"plan": plan})
+    fit = {"cmd": "true", "meta": {"minutes": 16}, "deps": [".stamps/${item}"]}
+    YAML().dump({"stages": {"fit": {"foreach": [*plans, "new"], "do": fit}}}, study / "dvc.yaml")
+    monkeypatch.chdir(study)
+    with open_ledger(["fit@short", "fit@repeated", "fit@new"]) as ledger:
+        ledger.weigh()
+    minutes = {name: node.minutes for name, node in ledger.nodes.items()}
+    assert minutes == {"fit@short": 2, "fit@repeated": 6, "fit@new": 16}
 
 
 def test_an_unknown_target_is_named_without_a_traceback(study):

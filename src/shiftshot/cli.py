@@ -77,7 +77,9 @@ def repro(
 def show(
     tables: Annotated[
         list[str] | None,
-        typer.Argument(help="table1 to table8, baselines, beyond, claims, own, or a run's name."),
+        typer.Argument(
+            help="table1 to table8, baselines, beyond, ablations, claims, own, or a run's name."
+        ),
     ] = None,
 ) -> None:
     """Print the study's tables and your own runs, with intervals."""

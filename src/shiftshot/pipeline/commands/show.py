@@ -33,6 +33,8 @@ def show_tables(names: Sequence[str] = ()) -> str:
         "claims": partial(sections.claims_table, read),
     }
     ready = [name for name in tables if (root / "metrics" / f"{name}.json").exists()]
+    tables["ablations"] = partial(sections.ablations_table, read)
+    ready += ["ablations"] * ("beyond" in ready)
     tables[OWN] = partial(own_table, own_runs(finished), lambda run: read(f"runs/{run}"))
     ready += [OWN] * bool(own_runs(finished))
 

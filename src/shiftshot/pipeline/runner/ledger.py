@@ -21,10 +21,9 @@ from dvc.repo.reproduce import get_active_graph
 from dvc.stage.cache import RunCacheNotFoundError
 
 from shiftshot.common.errors import InputError
+from shiftshot.pipeline.runner.costs import DEFAULT_MINUTES, planned_minutes
 from shiftshot.pipeline.runner.worker import Command
 from shiftshot.pipeline.stamps import STAMPS
-
-DEFAULT_MINUTES = 0.2
 
 
 @dataclass(frozen=True)
@@ -46,18 +45,21 @@ class Ledger:
         self.targets = {stage.addressing for stage in chosen}
         self._stages = {stage.addressing: stage for stage in stages}
         self.nodes = {
-            name: Node(
-                frozenset(other.addressing for other in graph.successors(stage)),
-                (stage.meta or {}).get("minutes", DEFAULT_MINUTES),
-            )
+            name: Node(frozenset(other.addressing for other in graph.successors(stage)))
             for name, stage in self._stages.items()
         }
+        self._every_stage = list(repo.index.stages)
         self.flow = nx.DiGraph()  # From each stage to those that need it.
         self.flow.add_nodes_from(sorted(self.nodes))
         self.flow.add_edges_from((n, name) for name, node in self.nodes.items() for n in node.needs)
         self.stamper = next((n for n, stage in self._stages.items() if _stamps(stage)), None)
         # Without the stamps, no other stage could be known to be stale.
         self._may_be_missing = set(self.nodes) - {self.stamper} if allow_missing else set()
+
+    def weigh(self) -> None:
+        """Give each node its cost. The stamps tell it, so they should be current."""
+        minutes = planned_minutes(self._every_stage)
+        self.nodes = {name: Node(node.needs, minutes[name]) for name, node in self.nodes.items()}
 
     def is_stale(self, name: str) -> bool:
         upstream = [self._stages[other] for other in self.nodes[name].needs]

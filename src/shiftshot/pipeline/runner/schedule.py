@@ -58,8 +58,8 @@ class Schedule:
         self.ledger, self.client, self.scheduler = ledger, client, scheduler
         self.jobs, self.free_slots = len(slots), list(slots)
         self.forced, self.on_done = set(forced), on_done
-        urgent = {n for name in first for n in (name, *nx.ancestors(ledger.flow, name))}
-        self.order = sorted(longest_first(ledger.nodes), key=lambda name: name not in urgent)
+        self.urgent = {n for name in first for n in (name, *nx.ancestors(ledger.flow, name))}
+        self.order = self._ordered()
         self.waiting = set(self.order)
         self.done: set[str] = set()
         self.failed: list[str] = []
@@ -86,6 +86,10 @@ class Schedule:
             summary += f"; failed: {', '.join(self.failed)}; not run: {len(self.waiting)}"
         print(summary)
         return self.failed
+
+    def _ordered(self) -> list[str]:
+        self.ledger.weigh()
+        return sorted(longest_first(self.ledger.nodes), key=lambda name: name not in self.urgent)
 
     def _work(self) -> None:
         while not self.interrupted and self._start_ready():
@@ -175,6 +179,8 @@ class Schedule:
         self._succeed(name)
 
     def _succeed(self, name: str) -> None:
+        if name == self.ledger.stamper:
+            self.order = self._ordered()
         self.done.add(name)
         self.on_done(name)
 
