@@ -1,7 +1,7 @@
 """`robust`: a cleaner, LEO and local matching, trained under random shifts. See docs/robust.md."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -32,11 +32,11 @@ class Matched(Adapted):
     """In evaluation, each task is here once for each of the orientations."""
 
     background: Tensor  # [tasks, 1, channels, 1, 1]
-    cleaner_norms: EmbedderState
     features: Tensor  # Of the support set.
     cell_norm: NormState
     views: list[Cells]  # The support set's cells, in each view of it.
     shares: Tensor  # [tasks, ways, support images]
+    cleaner_norms: EmbedderState = field(default_factory=list)
 
 
 class Robust(Leo):
@@ -98,11 +98,11 @@ class Robust(Leo):
         return Matched(
             **vars(self.adapt_head(features, norms, support)),
             background=background,
-            cleaner_norms=cleaner_norms,
             features=features,
             cell_norm=cell_norm,
             views=views,
             shares=layers.class_shares(support.labels, support.ways, images.dtype),
+            cleaner_norms=cleaner_norms,
         )
 
     def predict_tasks(self, state: Any, queries: Tensor) -> Tensor:
