@@ -1,5 +1,7 @@
 """Check params.yaml, and write every other stage's stamp. All of them wait for this one."""
 
+import json
+
 from dvc.repo import Repo
 
 from shiftshot.common.files import write_text
@@ -21,7 +23,7 @@ def main(stage: Stage) -> None:
             try:
                 stamp = call.stamp(call.plan(ParamReader(stage.values)), stage.source)
             except MissingRunError as error:
-                stamp = f"{error}\n"
+                stamp = json.dumps({"error": str(error)}) + "\n"
             write_text(STAMPS / call.name, stamp)
         offer_to_cache(repo)
     # So that `experiment` has a file to depend on, whichever embedding is chosen.
