@@ -195,6 +195,14 @@ def test_the_time_left_follows_this_machine_s_pace():
     assert Pace().seconds_left([(1, 0)], jobs=1) is None
 
 
+@pytest.mark.parametrize("short", [[], [(0.2, 9)]])
+def test_a_resumed_stage_is_not_taken_for_a_slow_start_of_every_stage(short):
+    pace = Pace()
+    for minutes, seconds in [*short, (20, 1380), (20, 1380), (50, 1600)]:
+        pace.note(minutes, seconds)
+    assert 100 < pace.seconds_left([(0.2, 0)] * 20, jobs=1) < 400
+
+
 def test_the_runs_of_a_group_cost_by_their_images(study, monkeypatch):
     plans = {"long": (800, [0]), "short": (100, [0]), "repeated": (100, [0, 1, 2])}
     for name, (images, seeds) in plans.items():

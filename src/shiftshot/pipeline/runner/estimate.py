@@ -26,11 +26,12 @@ class Pace:
 
     def _line(self) -> tuple[float, float]:
         """Seconds for each planned minute, and those that every stage takes to start."""
-        if len(set(self.planned_minutes)) > 1:
-            rate, start_up = linear_regression(self.planned_minutes, self.seconds)
-            if rate > 0 and start_up > 0:
-                return rate, start_up
-        return sum(self.seconds) / sum(self.planned_minutes), 0.0
+        start_up = 0.0
+        if min(self.planned_minutes) <= 1:  # Among long stages, a start is lost in their scatter.
+            _, intercept = linear_regression(self.planned_minutes, self.seconds)
+            start_up = max(0.0, min(intercept, *self.seconds))
+        working = sum(self.seconds) - start_up * len(self.seconds)
+        return working / sum(self.planned_minutes), start_up
 
 
 def duration(seconds: float) -> str:
