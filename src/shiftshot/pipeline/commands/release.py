@@ -13,6 +13,7 @@ from shiftshot.report.document import estimate_text
 MOST_BYTES = 5_000_000
 TRAINED = Path("models/robust.safetensors")
 RELEASED = Path("src/shiftshot/released")
+SCORED_BY = ("robust@robust", "held_out")
 
 CARD = """\
 # The bundled model: `robust`
@@ -42,9 +43,10 @@ def release_model() -> Path:
     """Copy the trained `robust` of the study in this folder into its package, with a model card."""
     if study_root() != Path.cwd():
         raise InputError(f"run this at the top of the study, in {study_root()}")
-    if stale := stale_stages(["held_out"], allow_missing=True):
+    if stale := stale_stages(SCORED_BY, allow_missing=True):
         raise InputError(
-            f"{', '.join(stale)} must be brought up to date first: run `dvc repro held_out`"
+            f"{', '.join(stale)} must be brought up to date first: "
+            f"run `dvc repro {' '.join(SCORED_BY)}`"
         )
     result, content = read_json("metrics/runs/robust.json"), TRAINED.read_bytes()
     if result["data"]["name"] != "Omniglot":
