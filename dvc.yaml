@@ -2,7 +2,6 @@
 # - `check` writes each other stage's stamp: its settings, and a digest of the code that it can reach.
 # - A `fit_` stage trains. The stage of the same name without `fit_` scores what it trained.
 # - `meta.minutes` is the rough cost of a group's longest run, by which `shiftshot repro` plans its work.
-
 stages:
   check:
     cmd: sh stages/run check
@@ -56,6 +55,7 @@ stages:
     do:
       <<: *fit
       cmd: sh stages/run classifier.fit '${key}'
+      meta: {minutes: 40}
       deps: ['.stamps/classifier.fit-${key}', data/benchmark]
       outs: ['models/${key}.safetensors', 'models/runs/${key}', 'models/embeddings/${key}.safetensors',
              'models/embeddings/${key}_early.safetensors']
@@ -70,7 +70,7 @@ stages:
     do: &fit_diva
       <<: *fit
       cmd: sh stages/run diva.fit '${key}'
-      meta: {minutes: 30}
+      meta: {minutes: 35}
       deps: ['.stamps/diva.fit-${key}', data/benchmark]
   diva:
     foreach: ${runs.diva}
