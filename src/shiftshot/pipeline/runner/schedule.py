@@ -24,6 +24,7 @@ from shiftshot.pipeline.runner.worker import run_command
 from shiftshot.pipeline.stage import WORK
 
 POLL_SECONDS = 1
+QUICK_MINUTES = 1
 
 
 @dataclass(frozen=True)
@@ -33,15 +34,20 @@ class _Job:
     slot: Environment
 
 
-def longest_first(nodes: Mapping[str, Node]) -> list[str]:
-    """Stages by the length of the longest chain of work that starts with them."""
+def starting_order(nodes: Mapping[str, Node]) -> list[str]:
+    """Quick stages, then the others, each by the longest chain of work that starts with them.
+
+    So a model is scored as soon as it is trained, and a run that is cut short leaves results.
+    """
 
     @cache
     def chain(name: str) -> float:
         after = (chain(other) for other, node in nodes.items() if name in node.needs)
         return nodes[name].minutes + max(after, default=0)
 
-    return sorted(nodes, key=lambda name: (-chain(name), name))
+    return sorted(
+        nodes, key=lambda name: (nodes[name].minutes >= QUICK_MINUTES, -chain(name), name)
+    )
 
 
 class Schedule:
@@ -89,7 +95,7 @@ class Schedule:
 
     def _ordered(self) -> list[str]:
         self.ledger.weigh()
-        return sorted(longest_first(self.ledger.nodes), key=lambda name: name not in self.urgent)
+        return sorted(starting_order(self.ledger.nodes), key=lambda name: name not in self.urgent)
 
     def _work(self) -> None:
         while not self.interrupted and self._start_ready():
