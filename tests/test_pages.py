@@ -93,10 +93,22 @@ def test_a_glyph_keeps_its_dots_and_thin_strokes_and_loses_the_dust():
     assert (np.diff(rows.astype(int)) == 1).sum() == 2 and span(framed, 0) >= 6
 
 
-def test_a_row_of_letters_is_folded_and_a_dash_is_not():
+def row_of_letters():
     row = Image.new("L", (900, 200), 255)
     for place in range(6):
         row.paste(tight(SYMBOLS[place % 4][0]).resize((100, 100)), (60 + 130 * place, 50))
+    return row
+
+
+def test_the_vote_on_rows_hears_the_later_classes_too():
+    row, letter = as_picture(row_of_letters()), as_picture(SYMBOLS[0][0])
+    framing = Framing(28, 1, "drawings", "dark")
+    assert framing.decided_by([letter] * 12 + [row] * 28).rows
+    assert not framing.decided_by([row] * 12 + [letter] * 28).rows
+
+
+def test_a_row_of_letters_is_folded_and_a_dash_is_not():
+    row = row_of_letters()
     lines = Image.new("L", (500, 300), 255)
     for place in range(6):
         letter = tight(SYMBOLS[place % 4][0]).resize((100, 100))

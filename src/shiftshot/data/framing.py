@@ -18,7 +18,7 @@ GLYPH_SHARE = 0.63  # What the median Omniglot glyph spans of its image, measure
 ROW_SHARE = 0.9  # What a folded row of letters spans, both ways.
 # A drawing this long is folded. Among rows a shorter one is too, so that a word is always alike.
 ROW_ASPECT, ASPECT_AMONG_ROWS = 3.2, 1.8
-ROW_VOTERS = 9
+ROW_VOTERS = 12
 CLUTTER = 12  # Marks, in an image of the model's own size.
 LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
 
@@ -35,15 +35,18 @@ class Framing:
         """Settle `auto` by a vote. Without one, each picture will decide for itself."""
         if self.content != "drawings":
             return self
-        votes, first = 0.0, []
+        votes, kept, stride = 0.0, [], 1
         for place, picture in enumerate(examples):
-            first += [picture] if place < ROW_VOTERS else []
+            # Pages are large, so only a few are kept for the second vote, from all the classes.
+            kept += [picture] if place % stride == 0 else []
+            if len(kept) > ROW_VOTERS:
+                kept, stride = kept[::2], 2 * stride
             if self.ink == "auto" and picture.cutout is None:
                 votes += polarity(shades_of(page_of(picture)))
         ink: Ink = self.ink if not votes else "light" if votes > 0 else "dark"
-        found = (_ink_of(picture, dark_on_light(picture, ink)) for picture in first)
+        found = (_ink_of(picture, dark_on_light(picture, ink)) for picture in kept)
         rows = sum(is_row(f.ink, (ROW_ASPECT + ASPECT_AMONG_ROWS) / 2) for f in found if f)
-        return replace(self, ink=ink, rows=rows > len(first) / 2)
+        return replace(self, ink=ink, rows=rows > len(kept) / 2)
 
     def __call__(self, picture: Picture) -> np.ndarray:
         """uint8 [channels, size, size]. A drawing in which no ink is found is all zeros."""
