@@ -80,8 +80,9 @@ def test_links_and_source_paths_exist(page):
 
 
 HEADLINES = {
-    "Baseline LEO": ("table7", "baseline_leo"),
+    "Baseline LEO": ("table6", "baseline_leo"),
     "DIVA Features, task-specific BN": ("table3", "diva_features_task_specific"),
+    "DME FC": ("table6", "dme_fc"),
     "GR LEO": ("table7", "gr_leo"),
     "Meta-Oracle": ("table5", "meta_oracle_task_specific"),
     "`robust`": ("beyond", "robust"),
