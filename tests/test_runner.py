@@ -17,7 +17,7 @@ from shiftshot.common.files import write_json
 from shiftshot.pipeline.runner.cluster import divide
 from shiftshot.pipeline.runner.estimate import Pace
 from shiftshot.pipeline.runner.ledger import Node, open_ledger
-from shiftshot.pipeline.runner.schedule import starting_order
+from shiftshot.pipeline.runner.schedule import longest_first, starting_order
 
 # `slow` notes its process, then waits for as long as a file named `hold` exists.
 STAGES = {
@@ -227,7 +227,7 @@ def test_the_longest_chain_starts_first():
         return Node(frozenset(needs), minutes)
 
     nodes = {"alone": node(5), "gate": node(1), "behind": node(9, "gate"), "brief": node(2)}
-    assert starting_order(nodes) == ["gate", "behind", "alone", "brief"]
+    assert longest_first(nodes) == starting_order(nodes) == ["gate", "behind", "alone", "brief"]
 
 
 def test_a_model_is_scored_before_the_next_one_is_trained():

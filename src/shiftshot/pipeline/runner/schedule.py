@@ -34,20 +34,20 @@ class _Job:
     slot: Environment
 
 
-def starting_order(nodes: Mapping[str, Node]) -> list[str]:
-    """Quick stages, then the others, each by the longest chain of work that starts with them.
-
-    So a model is scored as soon as it is trained, and a run that is cut short leaves results.
-    """
+def longest_first(nodes: Mapping[str, Node]) -> list[str]:
+    """Stages by the length of the longest chain of work that starts with them."""
 
     @cache
     def chain(name: str) -> float:
         after = (chain(other) for other, node in nodes.items() if name in node.needs)
         return nodes[name].minutes + max(after, default=0)
 
-    return sorted(
-        nodes, key=lambda name: (nodes[name].minutes >= QUICK_MINUTES, -chain(name), name)
-    )
+    return sorted(nodes, key=lambda name: (-chain(name), name))
+
+
+def starting_order(nodes: Mapping[str, Node]) -> list[str]:
+    """Quick stages go first, so that a run that is cut short has scored what it trained."""
+    return sorted(longest_first(nodes), key=lambda name: nodes[name].minutes >= QUICK_MINUTES)
 
 
 class Schedule:
