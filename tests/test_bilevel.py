@@ -12,6 +12,7 @@ from torch.testing import assert_close
 from conftest import TINY_PROFILE, TINY_SCHEDULE
 from shiftshot import InputError
 from shiftshot.bilevel import models
+from shiftshot.bilevel.backbone import ResNet18
 from shiftshot.bilevel.domain import Domain
 from shiftshot.bilevel.episodes import fixed_episodes
 from shiftshot.bilevel.evaluation import Embedded, accuracies
@@ -312,3 +313,15 @@ def test_torchvision_s_three_splits_are_read_whole(data, monkeypatch):
     dtd = open_sets("flat", "dtd")["dtd"]
     assert dtd.count(0) == 6 and "whole" in dtd.origin
     assert dtd.read([(0, 0), (0, 2), (0, 4)])[:, 0, 0, 0].tolist() == [5, 3, 4]
+
+
+@pytest.mark.parametrize("width", [2, 4])
+def test_a_narrow_backbone_s_shortcut_is_a_strided_convolution(width):
+    with seeded(0):
+        shortcut = ResNet18(width).layers[5].downsample[0]
+        x = torch.randn(32, width, 31, 31).contiguous(memory_format=torch.channels_last)
+    weight = shortcut.weight.detach().double().requires_grad_()
+    ours, plain = shortcut(x), torch.conv2d(x.double(), weight, stride=2)
+    assert_close(ours, plain.float())
+    (ours.square().mean() + plain.square().mean()).backward()
+    assert_close(shortcut.weight.grad, weight.grad.float())

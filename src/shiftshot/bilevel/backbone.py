@@ -7,12 +7,26 @@ from torch.nn import functional as F
 from shiftshot.nn.precision import MixedPrecision
 
 
+class _Halving(nn.Conv2d):
+    """A 1x1 convolution of stride 2.
+
+    It drops the pixels itself: with few channels, oneDNN's strided kernel for AVX2 writes past its
+    workspace in the backward pass, which crashes the process.
+    """
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, 1, bias=False)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return super().forward(input[..., ::2, ::2].contiguous(memory_format=torch.channels_last))
+
+
 class ResNet18(MixedPrecision):
     """A 5x5 stem of stride 2 and no max-pool. `width` 64 is the usual network."""
 
     def __init__(self, width: int) -> None:
         # Imported here because it takes seconds, and `check` opens this module for every run.
-        from torchvision.models.resnet import BasicBlock, conv1x1
+        from torchvision.models.resnet import BasicBlock
 
         super().__init__()
         layers: list[nn.Module] = [
@@ -22,7 +36,7 @@ class ResNet18(MixedPrecision):
         ]
         layers += [BasicBlock(width, width), BasicBlock(width, width)]
         for _ in range(3):
-            shortcut = nn.Sequential(conv1x1(width, 2 * width, 2), nn.BatchNorm2d(2 * width))
+            shortcut = nn.Sequential(_Halving(width, 2 * width), nn.BatchNorm2d(2 * width))
             layers += [BasicBlock(width, 2 * width, 2, shortcut), BasicBlock(2 * width, 2 * width)]
             width *= 2
         self.layers, self.width = nn.Sequential(*layers), width
