@@ -218,6 +218,8 @@ def test_mdl_and_2l_meta_are_tuned_alike(study):
     summary = study.read("metrics/bilevel/summary.json")
     assert list(summary) == ["best_sdl", "mdl", "mdl_adapted", "2l_meta"]
     assert all(list(row) == ["in_domain", "out_of_domain", "average"] for row in summary.values())
+    unadapted = study.read("metrics/bilevel/runs/mdl.json")
+    assert unadapted["adaptation_rate"] == 0 and len(unadapted["tuning"]) == 2
     for run in ("mdl_adapted", "2l_meta"):
         result = study.read(f"metrics/bilevel/runs/{run}.json")
         plain, adapted = result["tuning"][:2], result["tuning"][2:]

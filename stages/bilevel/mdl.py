@@ -20,5 +20,4 @@ def plan_score(params: ParamReader) -> bilevel.ScorePlan:
 
 
 def score(stage: Stage, plan: bilevel.ScorePlan) -> None:
-    bilevel.score_run(stage, plan.model_copy(update={"adaptation": None}), "mdl")
-    bilevel.score_run(stage, plan, "mdl", row="mdl_adapted")
+    bilevel.score_run(stage, plan, "mdl", adapted_row="mdl_adapted")

@@ -127,4 +127,5 @@ def _levels(values: np.ndarray) -> np.ndarray:
 
 
 # Pillow warns of large images and of odd metadata. Those that matter become errors above.
+# The filter is for the whole process: images are read on threads, where a scoped one is not safe.
 warnings.filterwarnings("ignore", module=r"PIL\.")

@@ -22,7 +22,8 @@ def looks_drawn(picture: Picture) -> bool:
         return not core.any() or bool(shades_of(picture.pixels)[core].std() < MOST_TEXTURE)
     page = dark_on_light(picture, "auto")
     shades = reduced(shades_of(page), SIDE)
-    dark, outside = flattened(shades, page)
+    paper = page_paper(shades)
+    dark, outside = flattened(shades, paper, page)
     dark, on_page = middle(without_ruling(dark, outside), 0.8), middle(~outside, 0.8)
     if not on_page.any() or (strongest := np.quantile(dark[on_page], 0.999)) < 0.01:
         return True
@@ -30,7 +31,7 @@ def looks_drawn(picture: Picture) -> bool:
     away = on_page & ~ndimage.binary_dilation(ink, iterations=2)
     core = ndimage.binary_erosion(ink, iterations=2)
     # Flattening takes an even texture for grain, so that is counted apart.
-    grain = np.median(darkness(shades, page_paper(shades)))
+    grain = np.median(darkness(shades, paper))
     plain = away.any() and dark[away].mean() + grain / 10 < MOST_BACKGROUND * strongest
     # A pen's thin line may be uneven, but nothing drawn is both broad and shaded.
     broad = ndimage.binary_erosion(ink, iterations=4).sum() > 0.15 * ink.sum()

@@ -34,7 +34,7 @@ def find_ink(shades: np.ndarray, colours: np.ndarray) -> Found | None:
     if rim(cropped).max() < EVEN_PAPER * cropped.max():  # A shadow or a desk would reach an edge.
         dark, outside = cropped, np.zeros(shades.shape, bool)
     else:
-        dark, outside = flattened(shades, colours)
+        dark, outside = flattened(shades, page_paper(shades), colours)
     dark = without_ruling(dark, outside)
     strongest = _strongest(middle(dark * ~outside, 0.9))
     # Cropped to the ink, a symbol's outer strokes look just like the edge of a desk.
@@ -50,9 +50,10 @@ def find_ink(shades: np.ndarray, colours: np.ndarray) -> Found | None:
     return _found(dark / strongest, marks, chosen)
 
 
-def flattened(shades: np.ndarray, colours: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def flattened(
+    shades: np.ndarray, paper: np.ndarray, colours: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """A page's darkness in even light, and where the picture shows something else."""
-    paper = page_paper(shades)
     return _without_grain(darkness(shades, paper)), surroundings(paper, colours)
 
 

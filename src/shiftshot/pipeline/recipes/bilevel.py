@@ -1,9 +1,10 @@
 """Planning, training and scoring the second pipeline's models."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from shiftshot.bilevel.evaluation import embed, score_test_classes, summarise
+from shiftshot.bilevel.evaluation import accuracies, embed, summarise
 from shiftshot.bilevel.models import MultiDomain, TwoLevelMeta
 from shiftshot.bilevel.saving import load_model, save_model
 from shiftshot.bilevel.settings import Adaptation, Collection, Profile, Schedule, Subspace
@@ -115,27 +116,45 @@ def fit_run(stage: Stage, plan: FitPlan, name: str, rate_of: str | None = None) 
     training.train_seeds(f"bilevel/{name}", plan.seeds, train)
 
 
-def score_run(stage: Stage, plan: ScorePlan, run: str, row: str | None = None) -> None:
-    """Score each seed of `run`, at the adaptation rate that does best on validation classes."""
+def score_run(stage: Stage, plan: ScorePlan, run: str, adapted_row: str | None = None) -> None:
+    """Score each seed of `run`, at the adaptation rate that does best on validation classes.
+
+    If that goes under `adapted_row`, the run's own row is scored without adaptation.
+    """
     stage.input(DOMAINS)
     plan.hardware.claim()
     domains, seen = open_domains(plan.collection), plan.collection.seen
     first, *_ = read_json(stage.input(training.records_file(f"bilevel/{run}")))
+    rows = {run: None} | {adapted_row or run: plan.adaptation}
 
-    def score(file: Path) -> Result:
-        model, steps, rate = load_model(file).model.to(plan.hardware.torch_device()), 0, 0.0
-        tuning = list(first["tuning"])
-        if plan.adaptation:
-            steps = plan.adaptation.steps
-            held = [embed(model, domains[name], "val", plan.validation_episodes) for name in seen]
-            tried = {r: mean_accuracy(model, held, steps, r) for r in plan.adaptation.rates}
-            rate = max(tried, key=tried.__getitem__)
-            tuning += [_tried(first["rate"], *entry) for entry in tried.items()]
-        scores = score_test_classes(model, domains, plan.episodes, steps, rate)
-        return {"adaptation_rate": rate, "tuning": tuning, **summarise(scores, seen)}
+    def tune(model: MultiDomain, adaptation: Adaptation | None) -> tuple[int, float, list[Result]]:
+        if not adaptation:
+            return 0, 0.0, []
+        held = [embed(model, domains[name], "val", plan.validation_episodes) for name in seen]
+        tried = {r: mean_accuracy(model, held, adaptation.steps, r) for r in adaptation.rates}
+        records = [_tried(first["rate"], *entry) for entry in tried.items()]
+        return adaptation.steps, max(tried, key=tried.__getitem__), records
 
-    result = score_seeds(stage, plan, f"bilevel/{run}", score)
-    write_json(f"metrics/bilevel/runs/{row or run}.json", result)
+    @cache  # The rows share a model's embeddings, which are nearly all of the cost.
+    def score(file: Path) -> dict[str, Result]:
+        model = load_model(file).model.to(plan.hardware.torch_device())
+        tuned = {row: tune(model, adaptation) for row, adaptation in rows.items()}
+        scores: dict[str, dict[str, list[float]]] = {row: {} for row in rows}
+        for name, domain in domains.items():
+            embedded = embed(model, domain, "test", plan.episodes)
+            for row, (steps, rate, _) in tuned.items():
+                scores[row][name] = accuracies(embedded, model.test_basis(), steps, rate)
+        return {
+            row: {"adaptation_rate": rate, "tuning": first["tuning"] + tried}
+            | summarise(scores[row], seen)
+            for row, (_, rate, tried) in tuned.items()
+        }
+
+    def score_row(row: str) -> Result:
+        return score_seeds(stage, plan, f"bilevel/{run}", lambda file: score(file)[row])
+
+    for row in rows:
+        write_json(f"metrics/bilevel/runs/{row}.json", score_row(row))
 
 
 def _tried(rate: float, adaptation_rate: float, validation: float) -> dict[str, Any]:
