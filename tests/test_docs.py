@@ -84,6 +84,7 @@ HEADLINES = {
     "DIVA Features, task-specific BN": ("table3", "diva_features_task_specific"),
     "DME FC": ("table6", "dme_fc"),
     "GR LEO": ("table7", "gr_leo"),
+    "TWBN LEO": ("table8", "twbn_leo"),
     "Meta-Oracle": ("table5", "meta_oracle_task_specific"),
     "`robust`": ("beyond", "robust"),
 }
