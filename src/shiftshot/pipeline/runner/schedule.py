@@ -137,7 +137,7 @@ class Schedule:
             self._requeue({name, *revived})
         elif command := self.ledger.start(name, name in self.forced):
             if not self.started and not self.scheduler:
-                tqdm.write(f"Running up to {self.jobs} stages at once, on {processor_name()}.")
+                tqdm.write(f"Running stages on {processor_name()}, up to {self.jobs} at a time.")
             self.started.add(name)
             self._log(name).write_text("")
             slot = self.free_slots.pop()
