@@ -1,14 +1,18 @@
 """The docs' examples run, their links lead somewhere, and the README's numbers are the metrics."""
 
 import re
+import shutil
 
 import pytest
+from dvc.utils.hydra import apply_overrides
 from ruamel.yaml import YAML
 
 from conftest import ROOT, editing_params, tiny_study
 from drawings import drawings, write_classes
 from shell import shiftshot
 from shiftshot.common.files import read_json
+from shiftshot.pipeline.params import read_params
+from shiftshot.pipeline.schema import check_params
 from shiftshot.report.published import published_cells
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -77,6 +81,22 @@ def test_links_and_source_paths_exist(page):
         assert (page.parent / link).exists(), link
     for path in re.findall(r"`(\w+/\w+\.py)`", text):
         assert (ROOT / path).exists() or (ROOT / "src/shiftshot" / path).exists(), path
+
+
+# The method of new-method.md exists only once its reader has written it.
+OVERRIDES = {
+    command: re.findall(r"-S '?([^\s']+)", command)
+    for page in PAGES
+    for command in re.findall(r"(?m)^dvc exp run .*", page.read_text())
+    if page.name != "new-method.md"
+}
+
+
+@pytest.mark.parametrize("command", OVERRIDES)
+def test_dvc_accepts_each_experiment_s_settings(command, tmp_path):
+    params = shutil.copy(ROOT / "params.yaml", tmp_path / "params.yaml")
+    apply_overrides(params, OVERRIDES[command])
+    assert check_params(read_params(params)) != check_params(read_params(ROOT / "params.yaml"))
 
 
 HEADLINES = {
