@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from collections import Counter
 
 import pytest
 from dvc.utils.hydra import apply_overrides
@@ -120,13 +121,17 @@ def test_the_readme_s_table_is_the_metrics(name):
 
 
 def test_the_readme_s_other_numbers_are_the_metrics():
-    prose, verdicts = (
-        " ".join(README.split()),
-        [claim["verdict"] for claim in metrics("claims").values()],
+    prose = " ".join(README.split())
+    verdicts = Counter(claim["verdict"] for claim in metrics("claims").values())
+    sentence = (
+        "Of {total} findings, {replicated} replicate, {contradicted} are contradicted, "
+        "{not_replicated} is not replicated, {inconclusive} are inconclusive and {untested} is "
     )
-    counts = [verdicts.count(verdict) for verdict in ("replicated", "contradicted", "inconclusive")]
-    assert f"Of {len(verdicts)} findings" in prose
-    assert "{} replicate, {} are contradicted and {} are inconclusive".format(*counts) in prose
+    assert sentence.format(total=verdicts.total(), **verdicts) in prose
+    gaps = [metrics(t)[row][column] - cell for (t, row, column), cell in published_cells().items()]
+    near = sum(abs(gap) <= 0.05 for gap in gaps)
+    assert f"Of the {len(gaps)} cells in the thesis's tables, {near} are within 0.05" in prose
+    assert f"on average ours are {-sum(gaps) / len(gaps):.3f} lower" in prose
     beyond = metrics("beyond")
     assert (
         "{:.3f} against Baseline LEO's {:.3f}".format(

@@ -9,6 +9,7 @@ from shiftshot.analysis.latents import correlation
 from shiftshot.analysis.probes import probe
 from shiftshot.report.comparison import Difference, accuracy_gap, paired, verdict
 from shiftshot.report.document import Heading, Table, to_html, to_latex, to_markdown
+from shiftshot.report.thesis import arithmetic
 
 
 @pytest.mark.parametrize(
@@ -76,6 +77,20 @@ def test_labels_stay_text_in_every_format():
     assert r"| \<script\>\|\*x\* \\input{y} 5% \$\& |" in to_markdown(blocks, Path())
     latex = to_latex(blocks, "")
     assert r"a\_b" in latex and r"\textbackslash{}input\{y\} 5\% \$\&" in latex
+
+
+@pytest.mark.parametrize(
+    ("halved", "expected"),
+    [
+        ((), "were trained in float32 on the cpu."),
+        (("baseline_leo", "gr_leo"), "alike: 2 in bfloat16 on the cpu, and 26 in float32 on"),
+    ],
+)
+def test_the_report_names_every_precision_that_its_rows_were_trained_in(halved, expected):
+    def read(name):
+        return {"precision": "bfloat16" if name[5:] in halved else "float32", "device": "cpu"}
+
+    assert expected in arithmetic(read)
 
 
 def test_correlation_is_numpy_s_and_survives_a_constant_column():

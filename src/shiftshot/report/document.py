@@ -59,7 +59,7 @@ tbody tr:nth-child(even) { background: #f5f6f7; }
 td.short { white-space: nowrap; }
 td.replicated { color: #00684a; font-weight: 600; }
 td.contradicted, td.not-replicated { color: #b03a00; font-weight: 600; }
-figure { margin: 2rem 0; } img { max-width: 100%; max-height: 46rem; }
+figure { margin: 2rem 0; } img { max-width: 100%; max-height: 70rem; }
 figcaption { color: #555; font-size: .9rem; }
 """  # noqa: E501
 LATEX_ESCAPES = {

@@ -87,7 +87,7 @@ def claims_figure(read: Read) -> Figure:
     axes.set_yticks(range(len(claims)), labels, fontsize=8)
     axes.tick_params(axis="y", length=0)
     axes.set_ylim(len(claims) - 0.5, -0.5)
-    axes.set_xlabel("The claim's quantity: most are differences in accuracy, and MINE's are nats")
+    axes.set_xlabel("Mostly differences in accuracy; MINE's are nats. Stretched near zero.")
     marks = [
         Line2D([], [], color=colour, marker="o", linewidth=3, label=style.words(verdict))
         for verdict, colour in VERDICT_COLOURS.items()
@@ -100,12 +100,12 @@ def claims_figure(read: Read) -> Figure:
 def at_a_glance(read: Read, picture: Callable[[str], Path]) -> Iterator[Block]:
     gaps = [cell.ours - cell.published for cell in paired_cells(read)]
     yield Picture(picture("cells"), "Our accuracy against the published one, in Tables 1 to 8.")
-    yield Picture(picture("claims"), "Each claim's interval, beside the effect that was published.")
     yield Text(
         f"Of the {len(gaps)} cells in the thesis's tables, {sum(abs(g) <= FAR for g in gaps)} are "
         f"within {FAR} of the published figure. On average, ours less the published is "
         f"{fmean(gaps):+.3f}."
     )
+    yield Picture(picture("claims"), "Each claim's interval, beside the effect that was published.")
     claims = list(read("claims").values())
     verdicts = [claim["verdict"] for claim in claims]
     counts = (f"{verdicts.count(v)} {style.words(v)}" for v in get_args(Verdict) if v in verdicts)

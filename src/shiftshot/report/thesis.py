@@ -1,5 +1,6 @@
 """What the report on the thesis says, in order."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from statistics import fmean
@@ -22,7 +23,7 @@ from shiftshot.report.sections import (
     premises_table,
     thesis_table,
 )
-from shiftshot.report.tables import COLUMNS
+from shiftshot.report.tables import COLUMNS, ROWS, RUNS
 
 STUDIES = {
     "seeds": "Training noise: Baseline LEO with each seed",
@@ -64,6 +65,19 @@ def scope(read: Read) -> str:
     return f"Profile {baseline['profile']}, on {baseline['data']['name']}."
 
 
+def arithmetic(read: Read) -> str:
+    """A study that moved between machines may have trained its rows in several precisions."""
+    runs = [read(f"runs/{n}") for n in {RUNS.get(r, r) for table in TABLES for r in ROWS[table]}]
+    kinds = Counter(f"in {run['precision']} on the {run['device']}" for run in runs)
+    if len(kinds) == 1:
+        return f"The runs of Tables 1-8 were trained {next(iter(kinds))}."
+    counts = ", and ".join(f"{count} {kind}" for kind, count in sorted(kinds.items()))
+    return (
+        f"The runs of Tables 1-8 were not all trained alike: {counts}. Each run's file in "
+        "metrics/runs says which."
+    )
+
+
 def thesis_report(
     read: Read, picture: Callable[[str], Path], own_runs: Sequence[str] = ()
 ) -> list[Block]:
@@ -81,8 +95,8 @@ def thesis_report(
         Text(
             f"{scope(read)} Split: {data['split']}; digest {data['digest']}. Budget: "
             f"{baseline['training_images']:,} images of meta-training and "
-            f"{read('runs/diva')['training_images']:,} of pre-training, in {baseline['precision']} "
-            f"on the {baseline['device']}, with seed {baseline['seed']}. Few-shot cells are "
+            f"{read('runs/diva')['training_images']:,} of pre-training, with seed "
+            f"{baseline['seed']}. {arithmetic(read)} Few-shot cells are "
             f"{protocol['way']}-way, {protocol['shot']}-shot accuracy on test classes, over "
             f"{protocol['episodes']} fixed episodes of {protocol['queries']} queries a class in "
             "each domain. Intervals are 95%. They cover training noise only in the claims, and "
@@ -151,6 +165,10 @@ def _claims(read: Read) -> Iterator[Block]:
         "untested if its premise fails. Intervals include training noise, measured by repeating "
         "runs for each kind of quantity. There is no correction for the number of claims."
     )
+    yield Text(
+        "A verdict of replicated is about the direction of an effect, whose size may differ from "
+        "the published one. That is blank where the thesis states a finding without a figure."
+    )
     yield claims_table(read)
     yield premises_table(read)
 
@@ -164,6 +182,7 @@ def _gap(read: Read, picture: Callable[[str], Path]) -> Iterator[Block]:
     )
     yield grid("Few-shot accuracy on training classes and on test classes", gap.by_classes(read))
     yield gap.distant_rows(read)
+    yield Text("For the cpu profile, docs/choices.md says what was tried for each distant row.")
 
 
 def _beyond(read: Read, picture: Callable[[str], Path]) -> Iterator[Block]:
