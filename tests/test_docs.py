@@ -113,7 +113,8 @@ HEADLINES = {
 
 @pytest.mark.parametrize("name", HEADLINES)
 def test_the_readme_s_table_is_the_metrics(name):
-    (row,) = (line for line in README.splitlines() if line.startswith(f"| {name}"))
+    results = README.partition("\n## Results\n")[2]
+    (row,) = (line for line in results.splitlines() if line.startswith(f"| {name}"))
     (table, key), columns = HEADLINES[name], ("train_domains", "test_domains")
     ours = [f"{metrics(table)[key][column]:.3f}" for column in columns]
     theirs = [f"{published_cells()[table, key, c]:.2f}" for c in columns if table != "beyond"]
