@@ -1,6 +1,7 @@
 """Check params.yaml, and write every other stage's stamp. All of them wait for this one."""
 
 import json
+from pathlib import Path
 
 from dvc.repo import Repo
 
@@ -26,5 +27,18 @@ def main(stage: Stage) -> None:
                 stamp = json.dumps({"error": str(error)}) + "\n"
             write_text(STAMPS / call.name, stamp)
         offer_to_cache(repo)
+    _watch(stage.source.found)
     # So that `experiment` has a file to depend on, whichever embedding is chosen.
     Embedding.scratch().write(SCRATCH)
+
+
+def _watch(files: set[Path]) -> None:
+    """Link to the files that this stage's `deps` do not cover.
+
+    An edit to one then changes this stage's output, and DVC runs it again.
+    """
+    for file in files:
+        if not (file.is_absolute() or file.parts[0] in ("src", "stages")):
+            link = STAMPS / f"watched-{'-'.join(file.parts)}"
+            link.unlink(missing_ok=True)
+            link.symlink_to(".." / file)

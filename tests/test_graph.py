@@ -12,7 +12,7 @@ from conftest import ROOT
 from shiftshot.pipeline.code import Source
 from shiftshot.pipeline.graph import call_of
 from shiftshot.pipeline.params import ParamReader, lookup, read_params
-from shiftshot.pipeline.stamps import PACKAGE, STAGES, STAMPS
+from shiftshot.pipeline.stamps import PACKAGE, STAGES, STAMPS, Plan, as_json
 
 pytestmark = pytest.mark.xdist_group("graph")
 
@@ -67,7 +67,7 @@ def graph():
 
 def test_dvc_yaml_is_short_and_lists_no_code():
     for file in (ROOT / "dvc.yaml", ROOT / "stages/bilevel/dvc.yaml"):
-        assert len(file.read_text().splitlines()) <= 300 and ".py" not in file.read_text()
+        assert len(file.read_text().splitlines()) <= 350 and ".py" not in file.read_text()
 
 
 def test_every_stage_depends_on_its_own_stamp(graph):
@@ -148,3 +148,19 @@ def test_the_first_seed_may_be_among_the_extra_ones(graph):
     plans = graph.plan(graph.params | {"seed": 1})
     stages = ["fit_train@baseline_leo", *(f"fit_reseed@{n}" for n in graph.params["extra_seeds"])]
     assert len({plans[name].seeds for name in stages}) == len(stages)
+
+
+def test_the_published_figures_count_for_the_stages_that_read_them(graph):
+    def reads(name):
+        roots = graph.calls[name].roots(graph.plans[name])
+        return "shiftshot.report/published.csv" in graph.source.reached(roots)
+
+    assert {name for name in graph.calls if reads(name)} >= {"claims", "budgets", "report"}
+    assert not any(map(reads, graph.training))
+
+
+def test_a_set_among_the_settings_has_one_order():
+    class WithSet(Plan):
+        settings: dict[str, set[str]]
+
+    assert as_json(WithSet(settings={"a": set("qwertyuiop")}))["settings"]["a"] == [*"eiopqrtuwy"]

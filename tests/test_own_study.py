@@ -13,6 +13,7 @@ from shiftshot import InputError
 from shiftshot.common.files import read_json
 from shiftshot.data.folders import plan_folder
 from shiftshot.data.settings import DataSettings
+from shiftshot.pipeline.commands.show import show_tables
 from shiftshot.pipeline.launch import launch
 
 STAGES = (
@@ -54,6 +55,24 @@ def test_an_experiment_trains_on_a_folder(tmp_path, monkeypatch, domains, size, 
     )
     assert model.predict(model.adapt(images, torch.arange(2)), images).shape == (2, 2)
     assert ("clean" in read_json("metrics/experiment.json")) == (len(domains) == 1)
+
+
+def test_held_out_domains_need_only_the_test_classes(tmp_path, monkeypatch):
+    monkeypatch.chdir(study := tiny_study(tmp_path / "study"))
+    for domain in "abc":
+        write_classes(tmp_path / "mine" / domain, 20, 3)
+    settings = {"source": "folder", "folder": "../mine", "test_domains": ["c"]}
+    for name, split in plan_folder(tmp_path / "mine", DataSettings(**settings)).classes.items():
+        if split != "test":
+            shutil.rmtree(tmp_path / "mine/c" / name)
+    with editing_params(study) as params:
+        params["data"].update(settings)
+    for command in STAGES:
+        launch(*command.split())
+    result = read_json("metrics/runs/experiment.json")
+    assert [(d["domain"], d["split"]) for d in result["per_domain"]][-1] == ("c", "test")
+    assert list(result["combinations"]["train_classes"]) == ["train_domains"]
+    assert f"{result['test_domains']['accuracy']:.3f}" in show_tables(["own", "diva"])
 
 
 @pytest.mark.parametrize("folder", ["images", "../flowers"])

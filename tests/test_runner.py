@@ -7,14 +7,18 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 import time
+from collections import defaultdict
 
 import psutil
 import pytest
 from ruamel.yaml import YAML
 
+from conftest import tiny_study
 from shiftshot.common.files import write_json
-from shiftshot.pipeline.runner.cluster import divide
+from shiftshot.pipeline.commands import leave_one_out
+from shiftshot.pipeline.runner.cluster import divide, visible_gpus
 from shiftshot.pipeline.runner.estimate import Pace
 from shiftshot.pipeline.runner.ledger import Node, open_ledger
 from shiftshot.pipeline.runner.schedule import longest_first, starting_order
@@ -111,17 +115,83 @@ def test_ctrl_c_leaves_no_child_behind(study):
         assert all(map(is_gone, children))
 
 
-def test_a_stage_moves_to_another_worker_when_its_own_is_killed(study):
+def cluster():
+    """A free address on this machine, and the commands of its scheduler and of a worker."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
-    address, local = (
-        f"tcp://127.0.0.1:{port}",
-        ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
-    )
-    worker = ("distributed.cli.dask_worker", address, "--nthreads", "1", "--no-nanny", *local)
+    address = f"tcp://127.0.0.1:{port}"
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    scheduler = "distributed.cli.dask_scheduler", "--port", str(port), *local
+    worker = "distributed.cli.dask_worker", address, "--nthreads", "1", "--no-nanny", *local
+    return address, scheduler, worker
+
+
+def test_a_lost_scheduler_is_one_line_and_finished_stages_are_kept(study):
+    address, scheduler, worker = cluster()
     (study / "hold").touch()
     with (
-        running(study, "distributed.cli.dask_scheduler", "--port", str(port), *local),
+        running(study, *scheduler) as doomed,
+        running(study, *worker),
+        running(study, "shiftshot", "repro", "--scheduler", address, "--jobs", "1") as runner,
+    ):
+        until(lambda: starts(study))
+        doomed.kill()
+        output, _ = runner.communicate(timeout=120)
+    *_, done, last = output.splitlines()
+    assert done.startswith("done    quick") and last.startswith("error: lost the Dask scheduler")
+    assert list(YAML().load(study / "dvc.lock")["stages"]) == ["quick"]
+
+
+def test_a_command_of_two_lines_fails_with_its_first(study):
+    stage = {"cmd": "false\necho 1 > out.txt", "outs": ["out.txt"]}
+    YAML().dump({"stages": {"two": stage}}, study / "dvc.yaml")
+    output, status = finish(study, "shiftshot", "repro")
+    assert status == 1 and "FAILED  two" in output and not (study / "out.txt").exists()
+
+
+def test_a_stale_lock_fails_the_check_and_a_missing_model_does_not(study, run, monkeypatch):
+    stages = {
+        "clock": logged("clock", "echo 1 > clock.txt", always_changed=True, deps=["params.yaml"]),
+        "model": logged("model", "cp input model.txt", deps=["input", "clock.txt"]),
+    }
+    (study / "input").write_text("old")
+    YAML().dump({"stages": stages}, study / "dvc.yaml")
+    assert finish(study, "dvc", "repro")[1] == 0
+    (study / "model.txt").unlink()
+    shutil.rmtree(study / ".dvc/cache")
+    monkeypatch.chdir(study)
+    assert run("repro", "--check")[:2] == (0, "The lock is current.\n")
+    (study / "input").write_text("newer")
+    assert run("repro", "--check")[0] == "error: the lock is stale for model"
+
+
+def test_the_gpus_are_those_that_torch_sees(monkeypatch):
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setattr("torch.cuda.device_count", lambda: 2)
+    assert visible_gpus() == ["0", "1"]
+
+
+def test_folds_that_run_together_get_a_gpu_each(monkeypatch, tmp_path):
+    monkeypatch.chdir(tiny_study(tmp_path / "study"))
+    monkeypatch.setattr(leave_one_out, "share_machine", lambda *_: divide(2, 2, ["0", "1"]))
+    monkeypatch.setattr(leave_one_out, "find_result", lambda *_: defaultdict(lambda: cell))
+    cell, together, gpus = {"accuracy": 0.5, "ci95": 0.1}, threading.Barrier(2, timeout=60), []
+
+    def fold(command, env, **_):
+        gpus.append(env["CUDA_VISIBLE_DEVICES"])
+        together.wait()
+        return subprocess.CompletedProcess(command, 0)
+
+    monkeypatch.setattr(leave_one_out.subprocess, "run", fold)
+    leave_one_out.leave_one_out(["fog", "shear", "scale", "stripe"], [])
+    assert sorted(gpus[:2]) == sorted(gpus[2:]) == ["0", "1"]
+
+
+def test_a_stage_moves_to_another_worker_when_its_own_is_killed(study):
+    address, scheduler, worker = cluster()
+    (study / "hold").touch()
+    with (
+        running(study, *scheduler),
         running(study, "shiftshot", "repro", "--scheduler", address) as runner,
         contextlib.ExitStack() as workers,
     ):

@@ -2,41 +2,49 @@
 
 The unit is a top-level function, class or constant. Comments, docstrings, formatting and the
 annotations of functions are left out, and the digest is the same on every version of Python.
+Where a name cannot be followed, its whole module counts.
 """
 
-import ast
 import hashlib
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
-from functools import cache
-from importlib.util import resolve_name
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache, lru_cache
 from pathlib import Path
-from typing import Any
 
-Import = ast.Import | ast.ImportFrom
-# The part of a module that acts by being imported: all that is not a plain definition.
-ON_IMPORT = "<on import>"
+from shiftshot.pipeline._syntax import FILE_FINDERS, ON_IMPORT, Module, Part
+from shiftshot.pipeline.digests import content_digest
+
+# What these load by name is declared in each plan's `imports`, or under TYPE_CHECKING.
+DECLARED_LOADERS = (
+    *("shiftshot", "shiftshot.methods._registry", "shiftshot.nn.trunk", "shiftshot.transfer._head"),
+)
+SUBCLASS_HOOKS = frozenset({"__init_subclass__", "metaclass"})
+NOT_DATA = (".py", ".pyc", "dvc.yaml", "dvc.lock", "~", "#")
 
 
 class Source:
-    """Python files by module name, as they were when this was made."""
+    """Python files by module name, as they were when this was made.
 
-    def __init__(self, files: Mapping[str, Path]) -> None:
-        self.files = dict(files)
+    A module that is not among them is looked for in `folders`, when it is first named.
+    """
+
+    def __init__(self, files: Mapping[str, Path], folders: Sequence[Path] = ()) -> None:
+        self.files, self.folders = dict(files), folders
         self.texts = {name: file.read_bytes() for name, file in files.items()}
-        self._modules: dict[str, _Module] = {}
+        self.found: set[Path] = set()  # The files that were looked for later: modules, and data.
+        self._modules: dict[str, Module] = {}
         self._digests: dict[frozenset[str], str] = {}
-        self._locate = cache(self._search)
+        self._locate, self._content = cache(self._search), cache(content_digest)
+        self._names_in, self._data_beside = cache(_names_in), cache(_data_beside)
 
     @classmethod
-    def of(cls, *packages: Path) -> "Source":
+    def of(cls, *packages: Path, folders: Sequence[Path] = ()) -> "Source":
         """Every module in some folders, named from the folder's own name on."""
         files = {}
         for package in packages:
-            for file in package.rglob("*.py"):
+            for file in filter(_is_visible_file, package.rglob("*.py")):
                 name = ".".join(file.relative_to(package.parent).with_suffix("").parts)
                 files[name.removesuffix(".__init__")] = file
-        return cls(files)
+        return cls(files, folders)
 
     def digest(self, roots: Iterable[str]) -> str:
         if (key := frozenset(roots)) not in self._digests:
@@ -47,141 +55,142 @@ class Source:
     def reached(self, roots: Iterable[str]) -> dict[str, str]:
         """The code of `roots`, and of all that they name. A root is a module or a name in one."""
         found: dict[str, str] = {}
-        waiting, seen = list(roots), set()
+        waiting = [name for root in roots for name in self._definitions(root)]
+        seen: set[str] = set()
         while waiting:
-            if (dotted := waiting.pop()) in seen or not (located := self._locate(dotted)):
-                continue
-            seen.add(dotted)
-            module, path = located
-            path = [ON_IMPORT] if ON_IMPORT in path else path
-            waiting.append(f"{module.name}.{ON_IMPORT}")
-            if not path:  # A module that is passed around may be asked for anything.
-                waiting += (f"{module.name}.{name}" for name in module.parts)
-            elif path[0] in module.parts:
-                code, references = module.read(path[0])
-                found |= {f"{module.name}.{path[0]}": code} if code else {}
-                waiting += references
-            elif path[0] in module.imported:
-                found[f"{module.name}.{path[0]}"] = module.imported[path[0]]
-                waiting.append(".".join([module.imported[path[0]], *path[1:]]))
+            if (dotted := waiting.pop()) not in seen:
+                seen.add(dotted)
+                for module, path in self._locate(dotted):
+                    waiting += self._follow(module, path, found)
+            if not waiting:
+                waiting = [
+                    name for name in self._unnamed_subclasses(seen, found) if name not in seen
+                ]
         return found
 
-    def _search(self, dotted: str) -> "tuple[_Module, list[str]] | None":
-        """The module of ours that a dotted name lies in, and the rest of the name."""
+    def found_has_changed(self) -> bool:
+        return any(not f.exists() or content_digest(f) != self._content(f) for f in self.found)
+
+    def _definitions(self, root: str) -> list[str]:
+        modules = [module for module, path in self._locate(root) if not path]
+        return [f"{module.name}.{name}" for module in modules for name in module.parts] or [root]
+
+    def _follow(self, module: Module, path: list[str], found: dict[str, str]) -> Iterator[str]:
+        """Add the code of one name to `found`, and give the names that it leads to."""
+        yield f"{module.name}.{ON_IMPORT}"
+        name = ON_IMPORT if ON_IMPORT in path else path[0] if path else ""
+        key = f"{module.name}.{name}"
+        if name not in module.parts and name not in module.imported:
+            # It is passed around, or asked for something that it makes as it runs.
+            imported = module.imported.items()
+            offered = [n for n, origin in imported if n not in module.types or self._locate(origin)]
+            yield from (f"{module.name}.{other}" for other in (*module.parts, *offered))
+            yield from (other for other in self.files if other.startswith(f"{module.name}."))
+            return
+        code = module.imported.get(name, "")
+        if code:
+            yield ".".join([code, *path[1:]])
+        if name in module.parts:
+            part = module.read(name)
+            code += part.code
+            yield from part.names
+            if module.name not in DECLARED_LOADERS:
+                yield from (n for prefix in part.prefixes for n in self._starting_with(prefix))
+                found |= self._data(module, part)
+        if code:
+            found[key] = code
+
+    def _starting_with(self, prefix: str) -> list[str]:
+        loose = (file.stem for folder in self.folders for file in folder.glob("*.py"))
+        return [
+            prefix,
+            *(name for name in sorted({*self.files, *loose}) if name.startswith(prefix)),
+        ]
+
+    def _data(self, module: Module, part: Part) -> dict[str, str]:
+        """The files beside a module that a part names, or all of them if it looks for files."""
+        folder = module.file.parent
+        beside = {file.name: file for file in self._data_beside(folder)}
+        named = [beside[name] for text in part.strings if (name := text.split("/")[-1]) in beside]
+        # Not in the study's own folder, where its results are.
+        if part.words & FILE_FINDERS and folder.resolve() != Path.cwd():
+            subfolders = (f for f in folder.iterdir() if f.is_dir() and not _holds_code(f))
+            named = [
+                *beside.values(),
+                *(f for sub in subfolders for f in self._data_beside(sub, "**/*")),
+            ]
+        self.found.update(named)
+        return {f"{module.package}/{f.relative_to(folder)}": self._content(f) for f in named}
+
+    def _unnamed_subclasses(self, seen: set[str], found: dict[str, str]) -> Iterator[str]:
+        """Classes in the imported modules that a base of ours may have been told about."""
+        imported = [m for m in list(self._modules.values()) if f"{m.name}.{ON_IMPORT}" in seen]
+        listed = any("attr='__subclasses__'" in code for code in found.values())
+        for module in imported:
+            for name in list(module.parts):
+                if f"{module.name}.{name}" not in found and self._enrols(module, name, listed):
+                    yield f"{module.name}.{name}"
+
+    def _enrols(self, module: Module, name: str, always: bool) -> bool:
+        waiting, seen = module.bases(name), set()
+        while waiting:
+            seen.add(dotted := waiting.pop())
+            for home, path in self._locate(dotted):
+                if path and path[0] in home.parts:
+                    if always or home.read(path[0]).words & SUBCLASS_HOOKS:
+                        return True
+                    waiting += set(home.bases(path[0])) - seen
+                if path and path[0] in home.imported:
+                    waiting += {".".join([home.imported[path[0]], *path[1:]])} - seen
+        return name != ON_IMPORT and "metaclass" in module.read(name).words
+
+    def _search(self, dotted: str) -> list[tuple[Module, list[str]]]:
+        """The module of ours that a dotted name lies in, with the rest of the name.
+
+        Its packages follow, if they bind the name of their own submodule to something else.
+        """
         parts = dotted.split(".")
-        for cut in range(len(parts), 0, -1):
-            if (name := ".".join(parts[:cut])) in self.texts:
-                if name not in self._modules:
-                    self._modules[name] = _Module(name, self.files[name], self.texts[name])
-                return self._modules[name], parts[cut:]
-        return None
+        homes = [
+            (module, parts[cut:])
+            for cut in range(len(parts), 0, -1)
+            if (module := self._module(".".join(parts[:cut])))
+        ]
+        outer = [(package, rest[:1]) for package, rest in homes[1:] if ON_IMPORT not in rest]
+        return homes[:1] + [(m, rest) for m, rest in outer if rest[0] in (*m.parts, *m.imported)]
+
+    def _module(self, name: str) -> Module | None:
+        if name not in self.texts and all(map(str.isidentifier, name.split("."))):
+            stems = (folder.joinpath(*name.split(".")) for folder in self.folders)
+            files = (file for s in stems for file in (s / "__init__.py", s.with_suffix(".py")))
+            if file := next((f for f in files if f.name in self._names_in(f.parent)), None):
+                self.files[name], self.texts[name] = file, file.read_bytes()
+                self.found.add(file)
+                self._content(file)  # Remembered, for `found_has_changed`.
+        if name in self.texts and name not in self._modules:
+            self._modules[name] = _parsed(name, self.files[name], self.texts[name])
+        return self._modules.get(name)
 
 
-class _Module:
-    def __init__(self, name: str, file: Path, text: bytes) -> None:
-        self.name = name
-        self.package = name if file.stem == "__init__" else name.rpartition(".")[0]
-        self.parts: dict[str, list[ast.stmt]] = defaultdict(list, {ON_IMPORT: []})
-        self.imported: dict[str, str] = {}  # A local name, and the dotted name that it stands for.
-        self._loads = [self.package]  # What importing this module imports.
-        self._read: dict[str, tuple[str, list[str]]] = {}
-        for statement in _Bare().visit(ast.parse(text, file)).body:
-            self._file(statement)
-
-    def read(self, part: str) -> tuple[str, list[str]]:
-        """A part's code in a canonical form, and the dotted names that it mentions."""
-        if part not in self._read:
-            statements = self.parts[part]
-            names = [name for statement in statements for name in self._mentions(statement)]
-            names += [f"{loaded}.{ON_IMPORT}" for loaded in self._loads if part == ON_IMPORT]
-            self._read[part] = "".join(map(_canonical, statements)), names
-        return self._read[part]
-
-    def _file(self, statement: ast.stmt) -> None:
-        match statement:
-            case ast.Import() | ast.ImportFrom() if statement.names[0].name != "*":
-                self.imported |= self._bindings(statement)
-                self._loads += self._targets(statement)
-            case ast.If(test=ast.Name("TYPE_CHECKING")):  # Where a package lists its exports.
-                for inner in statement.body:
-                    self.imported |= self._bindings(inner) if isinstance(inner, Import) else {}
-            case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
-                self.parts[statement.name].append(statement)
-                # A decorator of our own may put the definition in a registry.
-                if any(map(self._is_ours, statement.decorator_list)):
-                    self.parts[ON_IMPORT].append(statement)
-            case ast.Assign(targets=[target]) | ast.AnnAssign(target=target) if _plain(target):
-                for name in _plain(target):
-                    self.parts[name].append(statement)
-            case _:
-                self.parts[ON_IMPORT].append(statement)
-
-    def _is_ours(self, decorator: ast.expr) -> bool:
-        top = self.name.partition(".")[0]
-        names = (node.id for node in ast.walk(decorator) if isinstance(node, ast.Name))
-        return any(n in self.parts or self.imported.get(n, "").startswith(f"{top}.") for n in names)
-
-    def _mentions(self, node: ast.AST) -> Iterator[str]:
-        if isinstance(node, Import):
-            yield from self._targets(node)
-        elif dotted := _dotted(node):
-            yield f"{self.name}.{dotted}"
-        else:
-            for child in ast.iter_child_nodes(node):
-                yield from self._mentions(child)
-
-    def _targets(self, statement: Import) -> list[str]:
-        if isinstance(statement, ast.Import):
-            return [alias.name for alias in statement.names]
-        origin = resolve_name("." * statement.level + (statement.module or ""), self.package)
-        return [f"{origin}.{alias.name}".removesuffix(".*") for alias in statement.names]
-
-    def _bindings(self, statement: Import) -> dict[str, str]:
-        bindings = {}
-        for alias, target in zip(statement.names, self._targets(statement), strict=True):
-            if alias.asname or isinstance(statement, ast.ImportFrom):
-                bindings[alias.asname or alias.name] = target
-            else:  # `import a.b` binds `a`.
-                bindings[target.partition(".")[0]] = target.partition(".")[0]
-        return bindings
+@lru_cache(maxsize=1024)
+def _parsed(name: str, file: Path, text: bytes) -> Module:
+    """Remembered, since a stage may read its source again as it ends."""
+    return Module(name, file, text)
 
 
-class _Bare(ast.NodeTransformer):
-    """Removes what does not run."""
-
-    def visit(self, node: ast.AST) -> Any:
-        match node:
-            case ast.Expr(ast.Constant()) | ast.Pass():
-                return None
-            case ast.FunctionDef() | ast.AsyncFunctionDef():
-                node.returns = None
-            case ast.arg():
-                node.annotation = None
-        return self.generic_visit(node)
+def _names_in(folder: Path) -> list[str]:
+    """Exactly as spelled: on a Mac, `Trunk.py` would be taken for `trunk.py`."""
+    return [file.name for file in folder.glob("*.py")]
 
 
-def _plain(target: ast.expr) -> list[str]:
-    """The names that an assignment binds, if it does nothing else."""
-    members = target.elts if isinstance(target, ast.Tuple) else [target]
-    names = [member.id for member in members if isinstance(member, ast.Name)]
-    return names if len(names) == len(members) else []
+def _is_visible_file(file: Path) -> bool:
+    return not file.name.startswith(".") and file.is_file()
 
 
-def _dotted(node: ast.AST) -> str | None:
-    if isinstance(node, ast.Attribute) and (owner := _dotted(node.value)):
-        return f"{owner}.{node.attr}"
-    return node.id if isinstance(node, ast.Name) else None
+def _data_beside(folder: Path, pattern: str = "*") -> list[Path]:
+    return [
+        f for f in folder.glob(pattern) if not f.name.endswith(NOT_DATA) and _is_visible_file(f)
+    ]
 
 
-def _canonical(node: object) -> str:
-    """Like `ast.dump`, without the empty fields that each version of Python adds."""
-    if isinstance(node, list):
-        return f"[{','.join(map(_canonical, node))}]"
-    if isinstance(node, ast.Constant):
-        return ascii(node.value)
-    if isinstance(node, ast.JoinedStr):  # Some versions leave empty strings in these.
-        return "f" + _canonical([part for part in node.values if _canonical(part) != "''"])
-    if isinstance(node, ast.AST):
-        fields = ((name, value) for name, value in ast.iter_fields(node) if value not in (None, []))
-        return f"{type(node).__name__}({','.join(f'{n}={_canonical(v)}' for n, v in fields)})"
-    return ascii(node)
+def _holds_code(folder: Path) -> bool:
+    return any(folder.glob("*.py"))

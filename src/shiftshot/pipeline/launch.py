@@ -2,18 +2,22 @@
 
 import os
 import sys
+from contextlib import ExitStack
+from importlib import import_module
 from pathlib import Path
 
+from shiftshot.common._collector import collect_seldom
+from shiftshot.common._devices import naming_gaps
 from shiftshot.common.errors import InputError
 from shiftshot.pipeline.params import ParamReader, in_study
 from shiftshot.pipeline.stage import Stage
-from shiftshot.pipeline.stamps import STAMPS, Call
+from shiftshot.pipeline.stamps import STAMPS, TESTED_ONLY, Call
 
 
 def launch(name: str, *arguments: str) -> None:
     call = Call(name, arguments)
     # The stage opens first, so that it has seen the code before any of it is imported.
-    with Stage(call.name, call.script) as stage:
+    with Stage(call.name, call.script) as stage, ExitStack() as stack:
         plan = call.plan(ParamReader(stage.values))
         stage.follow(plan, call.roots(plan))
         # DVC is about to record that this stage ran with its stamp.
@@ -24,6 +28,9 @@ def launch(name: str, *arguments: str) -> None:
                 f"the settings or code of {call.name} changed after `check` ran; "
                 "run the command again, without --single-item"
             )
+        if plan and TESTED_ONLY in plan.imports:
+            stack.enter_context(import_module(TESTED_ONLY).scoring_what_there_is())
+        stack.enter_context(naming_gaps())
         call.callable()(stage, *[plan] * (plan is not None), *arguments)
 
 
@@ -34,6 +41,7 @@ def explain(error: OSError) -> str:
 
 
 if __name__ == "__main__":
+    collect_seldom()
     if data := os.environ.get("SHIFTSHOT_DATA"):
         os.environ["SHIFTSHOT_DATA"] = str(in_study(Path(data)))
     try:

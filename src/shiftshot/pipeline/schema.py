@@ -4,6 +4,7 @@ Only the `check` stage imports this, so that editing the schema retrains nothing
 """
 
 from collections import Counter
+from itertools import compress
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -223,7 +224,7 @@ def _check_task_shapes(params: Params, profile: Profile) -> None:
         plan = plan_folder(
             in_study(params.data.folder), params.data, Faults()
         )  # `data` names them.
-        domains, classes, counts = list(plan.domains), plan.classes, plan.counts
+        domains, classes, counts = plan.domains, plan.classes, plan.counts
     else:
         corrupted_domains(params.data)
         source = {
@@ -234,7 +235,7 @@ def _check_task_shapes(params: Params, profile: Profile) -> None:
         classes = {
             f"{split} class {i + 1}": split for split, size in sizes.items() for i in range(size)
         }
-        domains, counts = [profile.dataset], np.full((1, len(classes)), drawings)
+        domains, counts = {str(profile.dataset): "train"}, np.full((1, len(classes)), drawings)
 
     needs: list[tuple[str, str, TaskShape]] = [("meta", "train", profile.meta)]
     needs += [("evaluation", split, profile.evaluation) for split in ("train", "val", "test")]
@@ -242,8 +243,11 @@ def _check_task_shapes(params: Params, profile: Profile) -> None:
         chosen = [i for i, its_split in enumerate(classes.values()) if its_split == split]
         chosen *= 4 if params.data.rotations else 1
         names = list(classes)
+        # Held-out domains are only tested on.
+        used = [split == "test" or its_split == "train" for its_split in domains.values()]
         try:
-            check_counts(counts[:, chosen], domains, [names[i] for i in chosen], shape)
+            shown = list(compress(domains, used)), [names[i] for i in chosen]
+            check_counts(counts[used][:, chosen], *shown, shape)
         except InputError as error:
             raise InputError(
                 f"profiles.{params.profile}.{key}: in the {split} split, {error}"

@@ -21,7 +21,7 @@ from shiftshot.common.files import write_json, write_text
 from shiftshot.pipeline.code import Source
 from shiftshot.pipeline.digests import fingerprint
 from shiftshot.pipeline.params import PARAMS, REQUIRED, ParamReader, lookup, read_params
-from shiftshot.pipeline.stamps import Plan, module_of, study_source
+from shiftshot.pipeline.stamps import Plan, as_json, module_of, study_source
 
 __all__ = ["PARAMS", "WORK", "Stage", "lookup", "read_params"]
 
@@ -107,11 +107,11 @@ class Stage(ParamReader):
     def _read_source(self) -> Source:
         source, script = study_source(), self._script
         if script and script.exists() and module_of(script) not in source.files:
-            return Source(source.files | {module_of(script): script})
+            return Source(source.files | {module_of(script): script}, source.folders)
         return source
 
     def _key(self, ignoring: set[str]) -> str:
-        plan = self._plan and self._plan.model_dump(mode="json", exclude=ignoring)
+        plan = self._plan and as_json(self._plan, without=ignoring)
         parts = [plan, self._used_params, [*self._inputs.values()], self.source.digest(self._roots)]
         text = json.dumps([*parts, version("torch")], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:16]
@@ -121,7 +121,8 @@ class Stage(ParamReader):
         if self._used_params:
             now = read_params()
             changed += [k for k, seen in self._used_params.items() if lookup(now, k, None) != seen]
-        if (source := self._read_source()).texts != self.source.texts:
+        source = self._read_source()
+        if source.texts != self.source.texts or self.source.found_has_changed():
             before, after = self.source.reached(self._roots), source.reached(self._roots)
             changed += [name for name, code in before.items() if after.get(name) != code]
         if changed:

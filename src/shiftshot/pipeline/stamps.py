@@ -12,14 +12,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from pydantic import BaseModel
+from pydantic_core import to_jsonable_python
+
 from shiftshot.common.config import Config
 from shiftshot.common.errors import InputError
 from shiftshot.pipeline.code import Source
-from shiftshot.pipeline.params import ParamReader
+from shiftshot.pipeline.params import ParamReader, lookup
 
 STAMPS = Path(".stamps")
 STAGES = Path("stages")
 PACKAGE = Path(__file__).parents[1]
+TESTED_ONLY = "shiftshot.pipeline.tested_only"
 
 
 class Plan(Config):
@@ -59,7 +63,11 @@ class Call:
 
     def plan(self, params: ParamReader) -> Plan | None:
         planner = self._names.get("plan" if self.function == "main" else f"plan_{self.function}")
-        return planner(params, *self.arguments) if planner else None
+        plan: Any = planner(params, *self.arguments) if planner else None
+        # Only a plan for scoring names the profile.
+        if hasattr(plan, "profile") and lookup(params.values, "data.source", None) == "folder":
+            return plan.model_copy(update={"imports": (*plan.imports, TESTED_ONLY)})
+        return plan
 
     def callable(self) -> Callable[..., None]:
         if self.function not in self._names:
@@ -74,9 +82,24 @@ class Call:
         return [function, f"{type(plan).__module__}.{type(plan).__name__}", *plan.imports]
 
     def stamp(self, plan: Plan | None, source: Source) -> str:
-        settings = plan.model_dump(mode="json") if plan else None
+        settings = as_json(plan) if plan else None
         stamp = {"code": source.digest(self.roots(plan)), "plan": settings}
         return json.dumps(stamp, indent=1) + "\n"
+
+
+def as_json(settings: BaseModel, without: set[str] | None = None) -> Any:
+    """Settings as JSON values. Sets are sorted, since each process has its own order for them."""
+
+    def ordered(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: ordered(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [ordered(item) for item in value]
+        return (
+            sorted(map(ordered, value), key=repr) if isinstance(value, set | frozenset) else value
+        )
+
+    return to_jsonable_python(ordered(settings.model_dump(exclude=without)))
 
 
 def module_of(script: Path) -> str:
@@ -84,4 +107,5 @@ def module_of(script: Path) -> str:
 
 
 def study_source() -> Source:
-    return Source.of(PACKAGE, STAGES)
+    """The package and the stages, and whatever else of the study's they import."""
+    return Source.of(PACKAGE, STAGES, folders=(Path(), Path("src")))

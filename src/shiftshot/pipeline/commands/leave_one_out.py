@@ -1,5 +1,6 @@
 """`shiftshot leave-one-out`: the `experiment` once for each domain, with only that one held out."""
 
+import os
 import re
 import secrets
 import subprocess
@@ -7,6 +8,7 @@ import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from queue import SimpleQueue
 from typing import Any
 
 from shiftshot.common.errors import InputError, unknown
@@ -17,7 +19,7 @@ from shiftshot.data.settings import DataSettings
 from shiftshot.pipeline.commands.compare import find_result
 from shiftshot.pipeline.groups import EXPERIMENT
 from shiftshot.pipeline.params import PARAMS, ParamReader, read_params, study_root
-from shiftshot.pipeline.runner.cluster import share_machine
+from shiftshot.pipeline.runner.cluster import Environment, share_machine
 from shiftshot.pipeline.stage import WORK
 from shiftshot.report.document import Table, estimate_text, to_text
 from shiftshot.report.tables import COLUMNS
@@ -40,10 +42,19 @@ def leave_one_out(domains: Sequence[str], changes: Sequence[str], jobs: int | No
     names = {
         d: f"without-{re.sub(r'[^A-Za-z0-9_]+', '-', d)}-{tag}{known.index(d)}" for d in held_out
     }
-    workers = len(share_machine(params, jobs, None))
-    with ThreadPoolExecutor(workers) as pool:
-        results = pool.map(lambda domain: _fold(root, domain, names[domain], changes), held_out)
-        folds = dict(zip(held_out, results, strict=True))
+    slots: SimpleQueue[Environment] = SimpleQueue()
+    for slot in share_machine(params, jobs, None):
+        slots.put(slot)
+
+    def in_a_free_slot(domain: str) -> dict[str, Any]:
+        slot = slots.get()
+        try:
+            return _fold(root, domain, names[domain], changes, slot)
+        finally:
+            slots.put(slot)
+
+    with ThreadPoolExecutor(slots.qsize()) as pool:
+        folds = dict(zip(held_out, pool.map(in_a_free_slot, held_out), strict=True))
     means = {c: sum(fold[c]["accuracy"] for fold in folds.values()) / len(folds) for c in COLUMNS}
     write_json(root / RESULTS, {"changes": list(changes), "mean": means, "held_out": folds})
     rows = [
@@ -61,7 +72,9 @@ def _domains(root: Path, settings: DataSettings) -> list[str]:
     return list(corrupted_domains(settings)[0])
 
 
-def _fold(root: Path, domain: str, name: str, changes: Sequence[str]) -> dict[str, Any]:
+def _fold(
+    root: Path, domain: str, name: str, changes: Sequence[str], slot: Environment
+) -> dict[str, Any]:
     quoted = domain.replace("'", r"\'")  # In Hydra's grammar, which `-S` takes.
     settings = [f"--set-param={change}" for change in (*changes, f"data.test_domains=['{quoted}']")]
     dvc = [sys.executable, "-m", "dvc", "--wait-for-lock"]
@@ -69,8 +82,10 @@ def _fold(root: Path, domain: str, name: str, changes: Sequence[str]) -> dict[st
     print(f"holding out {domain}; see {log}", file=sys.stderr)
     with log.open("w") as output:
         command = [*dvc, "exp", "run", "--temp", "--name", name, *settings, EXPERIMENT]
-        failed = subprocess.run(command, cwd=root, stdout=output, stderr=output).returncode
-    if failed:
+        ended = subprocess.run(
+            command, cwd=root, env=os.environ | slot, stdout=output, stderr=output
+        )
+    if ended.returncode:
         lines = log.read_text(errors="replace").splitlines()
         cause = next((line for line in lines if line.lower().startswith("error: ")), "error: ?")
         raise InputError(f"the fold without {domain} failed: {cause[7:]}; see {log}")

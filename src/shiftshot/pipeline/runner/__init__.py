@@ -34,6 +34,16 @@ def reproduce(
         return Schedule(ledger, slots, client, scheduler, forced, first, on_done).run()
 
 
+def stale_in_lock(targets: Sequence[str] = ()) -> list[str]:
+    """The stages whose entry in the lock no longer matches their settings, code or files.
+
+    Missing models and data do not count, so that it can judge a fresh clone.
+    """
+    with open_ledger(targets, allow_missing=True) as ledger:
+        ledger.refresh_stamps()
+        return ledger.stale_entries()
+
+
 def stale_stages(
     targets: Sequence[str] = (), allow_missing: bool = False, force: bool = False
 ) -> dict[str, str]:

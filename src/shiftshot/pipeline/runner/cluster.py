@@ -5,10 +5,10 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from pathlib import Path
 
 import dask
 from distributed import Client, LocalCluster
+from distributed.utils import silence_logging_cmgr
 
 from shiftshot.common.errors import InputError
 from shiftshot.pipeline.params import ParamReader
@@ -47,7 +47,9 @@ def share_machine(params: ParamReader, jobs: int | None, remote: str | None) -> 
 def visible_gpus() -> list[str]:
     if "CUDA_VISIBLE_DEVICES" in os.environ:
         return list(filter(None, os.environ["CUDA_VISIBLE_DEVICES"].split(",")))
-    return [str(index) for index, _ in enumerate(Path("/dev").glob("nvidia[0-9]*"))]
+    import torch  # Late, since it is slow to import.
+
+    return [str(index) for index in range(torch.cuda.device_count())]
 
 
 def divide(jobs: int, cores: int, gpus: Sequence[str]) -> list[Environment]:
@@ -62,6 +64,8 @@ def divide(jobs: int, cores: int, gpus: Sequence[str]) -> list[Environment]:
 def connect(scheduler: str | None, jobs: int) -> Iterator[Client]:
     with ExitStack() as stack:
         stack.enter_context(dask.config.set(QUIET_DASK))
+        # The runner names a lost scheduler in one line, where Dask would log its tracebacks.
+        stack.enter_context(silence_logging_cmgr(logging.CRITICAL))
         try:
             cluster = scheduler or stack.enter_context(_local_cluster(jobs))
             client = stack.enter_context(Client(cluster, timeout=10))

@@ -127,6 +127,12 @@ class Ledger:
         self._may_be_missing = may_be_missing
         return {name: reasons[name] for name in order if name in reasons}
 
+    def stale_entries(self) -> list[str]:
+        for stage in self._stages.values():
+            stage.always_changed = False  # Running every time does not make its entry wrong.
+        order = nx.topological_sort(self.flow)
+        return [name for name in order if name != self.stamper and self.is_stale(name)]
+
     def _collect(self, target: str) -> list[Any]:
         return self.repo.stage.collect(target)
 
@@ -139,7 +145,7 @@ class Ledger:
 
     def _command(self, stage: Any) -> Command:
         root = os.environ.get("DVC_ROOT", str(self.root))
-        lines = [stage.cmd] if isinstance(stage.cmd, str) else stage.cmd
+        lines = stage.cmd.splitlines() if isinstance(stage.cmd, str) else stage.cmd
         return Command(lines, stage.wdir, {"DVC_ROOT": root, "DVC_STAGE": stage.addressing})
 
     @contextmanager

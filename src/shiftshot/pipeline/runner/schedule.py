@@ -12,10 +12,13 @@ from functools import cache
 from pathlib import Path
 
 import networkx as nx
-from distributed import Client, Future, wait
+from distributed import CancelledError, Client, Future, wait
+from distributed.client import ClosedClientError
+from distributed.comm import CommClosedError
 from dvc.exceptions import DvcException
 from tqdm import tqdm
 
+from shiftshot.common.errors import InputError
 from shiftshot.common.processor import processor_name
 from shiftshot.pipeline.runner.cluster import Environment
 from shiftshot.pipeline.runner.estimate import Pace, duration
@@ -83,6 +86,13 @@ class Schedule:
             try:
                 self._work()
                 self._settle_stamps()
+            except (CommClosedError, CancelledError, ClosedClientError, ConnectionError):
+                self.stop_file.touch()  # For workers that are still running a stage.
+                self.running.clear()
+                raise InputError(
+                    f"lost the Dask scheduler at {self.scheduler or 'localhost'}; finished stages "
+                    "are kept, so run the same command again"
+                ) from None
             finally:
                 self._stop_running()
         if self.interrupted:
@@ -154,6 +164,8 @@ class Schedule:
         job = self.running.pop(future)
         self.free_slots.append(job.slot)
         name, seconds = job.name, time.monotonic() - job.started
+        if future.status == "cancelled":
+            raise CancelledError
         if future.status != "finished":
             return self._fail(name, [repr(future.exception())])
         if status := future.result():
@@ -201,6 +213,8 @@ class Schedule:
 
     def _watch_workers(self) -> None:
         if self.scheduler:
+            if self.client().status != "running":
+                raise ConnectionError
             had_workers, self.has_workers = self.has_workers, bool(self.client().nthreads())
             if had_workers and not self.has_workers:
                 tqdm.write(
