@@ -7,6 +7,7 @@ from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan
 from shiftshot.report.beyond import gather, part, per_domain_figure
 from shiftshot.report.style import save
+from shiftshot.report.tables import BEYOND
 
 
 class BeyondPlan(Plan):
@@ -18,7 +19,8 @@ def plan(params: ParamReader) -> BeyondPlan:
 
 
 def main(stage: Stage, chosen: BeyondPlan) -> None:
-    rows = gather(reader(stage), chosen.ablations)
+    read = reader(stage, lenders=BEYOND)
+    rows = gather(read, chosen.ablations)
     write_json("metrics/beyond.json", part(rows, "accuracy"))
     write_json("metrics/intervals/beyond.json", part(rows, "ci95"))
-    save(per_domain_figure(reader(stage)), "plots/beyond.png")
+    save(per_domain_figure(read), "plots/beyond.png")

@@ -7,6 +7,7 @@ from shiftshot.pipeline.results import reader
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan
 from shiftshot.report import gap
+from shiftshot.report.rule import REFERENCES
 from shiftshot.report.style import save
 
 
@@ -21,7 +22,7 @@ def plan(params: ParamReader) -> BudgetsPlan:
 
 
 def main(stage: Stage, chosen: BudgetsPlan) -> None:
-    read = reader(stage)
+    read = reader(stage, lenders=REFERENCES)
     rows = gap.by_budget(read, chosen.runs)
     write_json("metrics/studies/budgets.json", rows)
     save(gap.budget_figure(rows, read("runs/baseline_leo")["data"]["name"]), "plots/budgets.png")

@@ -1,6 +1,6 @@
 """Check the thesis's findings against this study."""
 
-from shiftshot.common.files import write_json
+from shiftshot.common.files import read_json, write_json
 from shiftshot.pipeline.groups import scored_runs
 from shiftshot.pipeline.params import ParamReader
 from shiftshot.pipeline.results import reader
@@ -24,7 +24,7 @@ def plan(params: ParamReader) -> ClaimsPlan:
 
 def main(stage: Stage, chosen: ClaimsPlan) -> None:
     read = reader(stage)
-    repeats = (f"seeds/baseline_leo_{seed}" for seed in chosen.extra_seeds)
-    seeds = [read(name) for name in ("runs/baseline_leo", *repeats)]
+    others = (read(f"seeds/baseline_leo_{seed}") for seed in chosen.extra_seeds)
+    seeds = [read_json(stage.input("metrics/runs/baseline_leo.json")), *others]
     write_json("metrics/studies/seeds.json", {f"seed_{run['seed']}": cells(run) for run in seeds})
     write_json("metrics/claims.json", check_claims(Evidence(read, seeds, chosen.runs)))

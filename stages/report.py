@@ -11,6 +11,7 @@ from shiftshot.pipeline.stamps import Plan
 from shiftshot.report.document import to_html, to_latex, to_markdown
 from shiftshot.report.overview import cells_figure, claims_figure
 from shiftshot.report.own_runs import own_runs
+from shiftshot.report.rule import REFERENCES
 from shiftshot.report.style import save
 from shiftshot.report.thesis import scope, thesis_report
 
@@ -30,7 +31,7 @@ def main(stage: Stage, chosen: ReportPlan) -> None:
         path = Path(f"plots/{name}.png")
         return path if name in DRAWN_HERE else stage.input(path)
 
-    read = reader(stage)
+    read = reader(stage, lenders=REFERENCES)
     for name, draw in DRAWN_HERE.items():
         save(draw(read), picture(name))
     blocks = thesis_report(read, picture, chosen.own_runs)

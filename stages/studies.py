@@ -3,9 +3,10 @@
 from shiftshot.common.files import write_json
 from shiftshot.pipeline.results import reader
 from shiftshot.pipeline.stage import Stage
+from shiftshot.report.rule import REFERENCES
 from shiftshot.report.studies import STUDIES
 
 
 def main(stage: Stage) -> None:
     for name, gather in STUDIES.items():
-        write_json(f"metrics/studies/{name}.json", gather(reader(stage, "runs")))
+        write_json(f"metrics/studies/{name}.json", gather(reader(stage, "runs", REFERENCES)))

@@ -3,10 +3,10 @@
 from shiftshot.common.files import write_json
 from shiftshot.pipeline.results import reader
 from shiftshot.pipeline.stage import Stage
-from shiftshot.report.tables import build_table, only
+from shiftshot.report.tables import ROWS, RUNS, build_table, only
 
 
 def main(stage: Stage, name: str) -> None:
-    table = build_table(name, reader(stage, "runs"))
+    table = build_table(name, reader(stage, "runs", [RUNS.get(row, row) for row in ROWS[name]]))
     write_json(f"metrics/{name}.json", only("accuracy", table))
     write_json(f"metrics/intervals/{name}.json", only("ci95", table))

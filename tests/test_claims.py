@@ -4,6 +4,7 @@ import pytest
 
 from shiftshot.report.claims import CLAIMS, Evidence, check_claims
 from shiftshot.report.published import published_accuracy
+from shiftshot.report.sections import verdict_text
 
 TRAIN, TEST = "train_domains", "test_domains"
 # A made-up study in which the thesis is right. Runs that it gives no figure for, as it ranks them:
@@ -14,11 +15,14 @@ RANKED = {
     **{"joined_domain": 0.5, "film_domain": 0.8, "aligned_leo": 0.75},
     **{"pseudo_unseen": 0.6, "pseudo_unseen_control": 0.7},
 }
+OWN = dict.fromkeys(("gr_leo_control", "gr_leo_short_control", "pseudo_unseen_control"), 0.9)
 PRETRAINED = ("diva", "classifier", "oracle_diva", "oracle_classifier", "diva_conv", "diva_short")
 
 
 def run(name):
     accuracy = {c: published_accuracy(name, c) or RANKED.get(name, 0.7) for c in (TRAIN, TEST)}
+    if name == "pseudo_unseen":
+        accuracy[TRAIN] = 0.8
     counts = {column: [round(100 * value)] * 30 for column, value in accuracy.items()}
     result = {column: {"accuracy": value} for column, value in accuracy.items()} | {
         "profile": "made-up",
@@ -27,11 +31,13 @@ def run(name):
         "protocol": {"way": 20},
         "per_domain": [
             {"domain": c, "split": c.removesuffix("_domains"), "moved": 0.1, "domain_entropy": 0.0}
+            | {"accuracy": accuracy[c], "ci95": 0.0}
             for c in accuracy
         ],
         "sigmoid_bounds": {"xy": [0.1 if name == "diva_mine" else 0.9] * 3},
         "unbounded_bounds": {"xy": [0.0] * 3},
-        "final_training": {"discriminator_accuracy": 0.5},
+        "final_training": {"discriminator_accuracy": OWN.get(name, 0.5), "loss": name},
+        "classified_domains": 0,
         "weighted_share_by_layer": [0.9, 0.7, 0.3, 0.1],
         "seeds": [{}, {}],
     }
@@ -50,6 +56,7 @@ def probes(**accuracies):
 def latents(correlation):
     return {
         "correlation_by_fold": [correlation] * 3,
+        "mean_absolute_correlation": correlation,
         "nats": {"z_x": 5.0},
         "probe_accuracy": {"z_d": {"domain": 1.0}},
     }
@@ -58,14 +65,18 @@ def latents(correlation):
 def findings(changes=(), runs=None):
     files = {
         "studies/probes": {
-            "baseline_leo": probes(embedding=1.0, code=0.3, query_embedding=1.0),
-            "gr_leo": probes(query_embedding=0.4),
+            "baseline_leo": (open_ := probes(embedding=1.0, code=0.3, query_embedding=1.0))
+            | {"other_seeds": [open_]}
+        },
+        "studies/reversal": {
+            "gr_leo_short_control": [probes(query_embedding=1.0, discriminator=0.9)] * 2,
+            "gr_leo_short": [probes(query_embedding=0.4, discriminator=0.1)] * 2,
         },
         "studies/latents_diva": latents(0.05),
         "studies/latents_oracle_diva": latents(0.05),
         "studies/latents_diva_conv": latents(0.2),
-        "seeds/latents_diva": [],
-        "seeds/latents_diva_short": [],
+        "repeats/latents_diva": [latents(0.05)],
+        "repeats/latents_diva_conv": [latents(0.2)],
     } | dict(changes)
 
     def read(name):
@@ -87,12 +98,11 @@ def test_on_the_thesis_s_own_results_every_claim_replicates():
     [
         ("wbn_hurts", "wbn_leo", run("meta_oracle")),
         ("dme_does_not_help", "dme_fc", run("meta_oracle")),
-        ("unbounded_critics_collapse", "diva_mine_control", {"unbounded_bounds": {"xy": [2, 2]}}),
-        ("twbn_weights_early_layers", "twbn_leo", {"weighted_share_by_layer": [0.2, 0.8]}),
+        ("twbn_weights_early_layers", "twbn_leo_short", {"weighted_share_by_layer": [0.2, 0.8]}),
         (
-            "pair_discriminator_stays_at_chance",
-            "pair_leo_control",
-            {"final_training": {"discriminator_accuracy": 0.9}},
+            "pseudo_unseen_domains_gain",
+            "pseudo_unseen",
+            {"episodes": run("joined_domain")["episodes"]},
         ),
     ],
 )
@@ -100,14 +110,49 @@ def test_the_opposite_result_contradicts_a_claim(claim, name, change):
     assert findings({f"runs/{name}": run(name) | change})[claim]["verdict"] == "contradicted"
 
 
-def test_reversal_is_untested_without_a_domain_to_hide():
-    hidden = probes(embedding=0.2, code=0.1, query_embedding=0.14)
-    found = findings({"studies/probes": {"baseline_leo": hidden, "gr_leo": hidden}})
-    assert found["reversal_does_not_help"]["verdict"] == "untested"
-    assert found["reversal_does_not_help"]["premise"]["found"] == 0.14
+@pytest.mark.parametrize(
+    ("claim", "name", "change"),
+    [
+        ("unbounded_critics_collapse", "diva_mine_control", {"unbounded_bounds": {"xy": [2, 2]}}),
+        (
+            "pair_discriminator_stays_at_chance",
+            "pair_leo_control",
+            {"final_training": {"discriminator_accuracy": 0.9}},
+        ),
+    ],
+)
+def test_what_the_thesis_only_failed_to_do_may_work_here(claim, name, change):
+    assert findings({f"runs/{name}": run(name) | change})[claim]["verdict"] == "works_here"
+
+
+@pytest.mark.parametrize(
+    ("claim", "name"),
+    [
+        ("reversal_does_not_help", "gr_leo"),
+        ("reversal_hides_domain", "gr_leo_short"),
+        ("pseudo_unseen_hurts", "pseudo_unseen"),
+        ("pseudo_unseen_domains_gain", "pseudo_unseen"),
+    ],
+)
+def test_a_claim_is_untested_unless_its_reversal_acted(claim, name):
+    idle = run(name) | {"final_training": {"discriminator_accuracy": 0.88}}
+    found = findings({f"runs/{name}": idle})[claim]
+    assert found["verdict"] == "untested"
+    assert found["premise"]["found"] == pytest.approx(0.02)
+
+
+def test_an_effect_of_another_size_replicates_in_direction():
+    assert not findings()["wbn_hurts"]["in_direction"]
+    found = findings({"runs/wbn_leo": run("joined_domain")})["wbn_hurts"]
+    assert verdict_text(found) == "replicated in direction"
+
+
+def test_a_claim_is_not_decided_without_a_measure_of_training_noise():
+    alone = {k: v for k, v in run("wbn_leo").items() if k != "seeds"} | {"training_images": 1}
+    assert findings({"runs/wbn_leo": alone})["wbn_hurts"]["verdict"] == "inconclusive"
 
 
 def test_a_claim_whose_run_was_removed_is_untested():
-    found = findings(runs={"baseline_leo", "wbn_leo"})
+    found = findings(runs={"baseline_leo", "wbn_leo", "diva", "diva_conv"})
     assert found["wbn_hurts"]["verdict"] == "replicated"
     assert found["twbn_hurts_less"]["verdict"] == "untested"

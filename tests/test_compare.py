@@ -1,13 +1,15 @@
 """`shiftshot compare` and `show`, and the statistics of repeated runs."""
 
 import contextlib
+import re
 
 import numpy as np
 import pytest
 from scipy import stats
 
-from conftest import ROOT
+from conftest import ROOT, editing_params, tiny_study
 from shiftshot import InputError
+from shiftshot.common.files import read_json, write_json
 from shiftshot.pipeline.commands.compare import compare_named
 from shiftshot.pipeline.commands.show import show_tables
 from shiftshot.pipeline.repeats import combine
@@ -82,13 +84,29 @@ def test_runs_that_hold_out_other_domains_are_not_compared():
         compare(Side.of("x", result(0.5)), Side.of("y", result(0.5, splits=("test", "train"))))
 
 
-def test_the_committed_runs_are_judged_by_baseline_leo_s_seeds():
+def test_compare_gives_the_interval_of_each_committed_claim():
+    claims = [c for c in read_json(ROOT / "metrics/claims.json").values() if c.get("compares")]
     with contextlib.chdir(ROOT / "docs"):
-        found = compare_named("meta_oracle", "baseline_leo")
+        for claim in claims:
+            first, second, column = claim["compares"]
+            found = compare_named(first, second)[column]["interval"]
+            assert found == pytest.approx(claim["interval"], abs=1e-4), claim["claim"]
         with pytest.raises(InputError, match="'lio' is not a run"):
             compare_named("lio", "baseline_leo")
-    assert found["test_domains"]["verdict"] == "better"
-    assert list(found["training_noise_from"]) == ["baseline_leo"]
+    assert claims
+
+
+def test_each_of_your_runs_shows_its_own_profile_and_data(tmp_path, monkeypatch):
+    monkeypatch.chdir(study := tiny_study(tmp_path / "study"))
+    with editing_params(study) as params:
+        params["runs"]["train"]["mine"] = {}
+    real = read_json(ROOT / "metrics/runs/experiment.json")
+    demo = {"profile": "demo", "data": real["data"] | {"name": "glyphs", "synthetic": True}}
+    write_json("metrics/runs/experiment.json", real)
+    write_json("metrics/runs/mine.json", real | demo)
+    text = show_tables(["own"])
+    assert re.search("experiment .*cpu, Omniglot", text) and re.search("mine .*demo, glyphs", text)
+    assert "Omniglot" not in show_tables(["mine"]) and "synthetic" in show_tables(["mine"])
 
 
 def test_every_table_fits_a_terminal():

@@ -15,6 +15,7 @@ SHOWN = {
     "robust": ("robust", style.BLUE),
     "meta_oracle": ("Meta-Oracle (trained on the test domains)", style.ORANGE),
 }
+RESEMBLING = "show_through"  # A held-out shift that is much like the training shift `clutter`.
 Read = Callable[[str], Result]
 
 
@@ -24,7 +25,9 @@ def gather(read: Read, ablations: Iterable[str]) -> dict[str, Any]:
     for name in BEYOND:
         run, held_out = read(f"runs/{name}"), read("studies/held_out").get(name)
         rows[name] = {column: run[column] for column in COLUMNS}
-        rows[name] |= {"held_out_shifts": held_out["held_out_domains"]} if held_out else {}
+        if held_out:
+            rows[name]["held_out_shifts"] = held_out["held_out_domains"]
+            rows[name][f"held_out_without_{RESEMBLING}"] = _without(held_out, RESEMBLING)
         rows[name]["training_images"] = run["training_images"]
         if plain := run.get("without_views"):
             rows[f"{name}_without_views"] = plain | {"training_images": run["training_images"]}
@@ -45,6 +48,11 @@ def gather(read: Read, ablations: Iterable[str]) -> dict[str, Any]:
                 "training_images": run["training_images"],
             }
     return rows
+
+
+def _without(result: Result, domain: str) -> dict[str, float]:
+    correct, out_of = result["episodes"]["correct"], result["episodes"]["out_of"]
+    return estimate(np.divide(counts, out_of) for name, counts in correct.items() if name != domain)
 
 
 def part(tree: dict[str, Any], key: str) -> dict[str, Any]:

@@ -4,12 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from shiftshot.report import measures, premises
-from shiftshot.report.comparison import MARGIN, Expectation, verdict
+from shiftshot.report.comparison import MARGIN, Difference, Expectation, seeds_needed, verdict
 from shiftshot.report.evidence import Evidence, NotRunError
 from shiftshot.report.measures import Measure
 from shiftshot.report.premises import Premise
 from shiftshot.report.published import published_accuracy
-from shiftshot.report.tables import PRETRAINED
 
 __all__ = ["CLAIMS", "COLLAPSED_NATS", "Claim", "Evidence", "check_claims"]
 
@@ -26,6 +25,7 @@ class Claim:
     premise: Premise
     published: float | None = None  # The thesis's own effect, if it gives a number.
     margin: float = MARGIN
+    failed_attempt: bool = False  # The thesis says only that its own try did not work.
 
 
 def on_accuracy(
@@ -38,12 +38,11 @@ def on_accuracy(
 ) -> Claim:
     """A claim about `first - second`, two runs."""
     first, second = runs.split(" - ")
-    kind = measures.class_accuracy if first in PRETRAINED else measures.few_shot_accuracy
     # A claim that one run is better may well be about a second one that fails.
     learners = [first] if expectation == "positive" else [first, second]
     a, b = (published_accuracy(run, column) for run in (first, second))
     published = None if a is None or b is None else round(a - b, 2)
-    measure = kind(first, second, column)
+    measure = measures.accuracy(first, second, column)
     return Claim(
         section, text, expectation, measure, premise or premises.learned(*learners), published
     )
@@ -91,6 +90,7 @@ CLAIMS = {
         premises.INFORMATION_TO_FIND,
         published=0.0,
         margin=COLLAPSED_NATS,
+        failed_attempt=True,
     ),
     "mine_lowers_the_bound": Claim(
         "5.2.5",
@@ -195,22 +195,29 @@ CLAIMS = {
         "6.2.2",
         "The embedding reveals the domain, and the adapted code less so.",
         "positive",
-        measures.probe_gap(("baseline_leo", "embedding"), ("baseline_leo", "code")),
+        measures.CODE_GAP,
         premises.learned("baseline_leo"),
+    ),
+    "reversal_fools_discriminator": Claim(
+        "6.2.2",
+        "Gradient reversal lowers its own discriminator's accuracy.",
+        "positive",
+        measures.DISCRIMINATOR_FALL,
+        premises.DOMAIN_TO_HIDE,
     ),
     "reversal_hides_domain": Claim(
         "6.2.2",
         "Gradient reversal makes the domain harder to read from the embedding.",
         "positive",
-        measures.probe_gap(("baseline_leo", "query_embedding"), ("gr_leo", "query_embedding")),
-        premises.DOMAIN_TO_HIDE,
+        measures.PROBE_FALL,
+        premises.reversal_acted("gr_leo_short"),
     ),
     "reversal_does_not_help": on_accuracy(
         "6.2.2",
         "Gradient reversal does not help on test domains.",
         "no_gain",
         "gr_leo - baseline_leo",
-        premise=premises.DOMAIN_TO_HIDE,
+        premise=premises.reversal_acted("gr_leo"),
     ),
     "alignment_changes_nothing": on_accuracy(
         "6.2.3",
@@ -226,13 +233,21 @@ CLAIMS = {
         measures.PAIR_ACCURACY,
         premises.DOMAIN_TO_HIDE,
         published=0.0,
+        failed_attempt=True,
+    ),
+    "pseudo_unseen_domains_gain": Claim(
+        "6.2.4",
+        "Most pseudo-unseen domains gain from being aligned.",
+        "positive",
+        measures.MEDIAN_GAIN,
+        premises.reversal_acted("pseudo_unseen"),
     ),
     "pseudo_unseen_hurts": on_accuracy(
         "6.2.4",
         "Aligning pseudo-unseen domains hurts on test domains.",
         "positive",
         "pseudo_unseen_control - pseudo_unseen",
-        premise=premises.DOMAIN_TO_HIDE,
+        premise=premises.reversal_acted("pseudo_unseen"),
     ),
     "wbn_hurts": on_accuracy(
         "6.3.2",
@@ -272,6 +287,7 @@ def _finding(claim: Claim, evidence: Evidence) -> dict[str, Any]:
         "section": claim.section,
         "claim": claim.text,
         "measure": claim.measure.text,
+        "compares": claim.measure.compares,
         "expectation": claim.expectation,
         **({} if claim.expectation == "positive" else {"margin": claim.margin}),
         "published": claim.published,
@@ -283,17 +299,35 @@ def _finding(claim: Claim, evidence: Evidence) -> dict[str, Any]:
         unmeasured = {"difference": None, "interval": None, "includes_training_noise": False}
         return stated | unmeasured | {"premise": premise, "verdict": "untested"}
     holds = bool(found >= claim.premise.least)
-    judged = verdict(claim.expectation, difference, claim.published, claim.margin)
     return stated | {
         "difference": difference.value,
         "interval": difference.interval,
         "includes_training_noise": difference.has_training_noise,
-        "training_noise_from": claim.measure.noise if difference.has_training_noise else None,
+        "training_noise_from": _noise_source(difference),
         "premise": {
             "text": claim.premise.text,
             "at_least": claim.premise.least,
             "found": float(found),
             "holds": holds,
         },
-        "verdict": judged if holds else "untested",
+        **(_judged(claim, difference) if holds else {"verdict": "untested"}),
     }
+
+
+def _judged(claim: Claim, difference: Difference) -> dict[str, Any]:
+    test = claim.expectation, difference, claim.published, claim.margin
+    judged = verdict(*test) if difference.has_training_noise else "inconclusive"
+    if judged == "inconclusive":
+        return {"verdict": judged, "seeds_needed": seeds_needed(*test)}
+    if judged == "replicated":
+        low, high = difference.interval
+        apart = claim.published is not None and not low <= claim.published <= high
+        return {"verdict": judged, "in_direction": apart}
+    return {"verdict": "works_here" if claim.failed_attempt else judged}
+
+
+def _noise_source(difference: Difference) -> str | None:
+    if not difference.has_training_noise:
+        return None
+    seeds = (f"{count} seeds of {run}" for run, count in difference.sources.items())
+    return " and ".join(seeds) or "none: the same weights"

@@ -1,6 +1,7 @@
 """Paired differences between runs, and the rule that turns one into a verdict."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
@@ -15,7 +16,10 @@ from shiftshot.training.statistics import stratified_mean
 
 MARGIN = 0.02  # The thesis calls differences in accuracy of up to this much marginal.
 Expectation = Literal["positive", "no_gain", "no_difference"]
-Verdict = Literal["replicated", "not_replicated", "contradicted", "inconclusive", "untested"]
+Verdict = Literal[
+    "replicated", "not_replicated", "contradicted", "works_here", "inconclusive", "untested"
+]
+MOST_SEEDS = 100  # As many as a run may have.
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,9 @@ class Difference:
     value: float
     half_width: float
     has_training_noise: bool = False
+    sampling: float = 0.0  # The half-width before training noise was added.
+    noises: tuple[Noise, ...] = ()
+    sources: Mapping[str, int] = field(default_factory=dict)  # The runs that gave them: seeds.
 
     @property
     def interval(self) -> tuple[float, float]:
@@ -35,7 +42,8 @@ class Difference:
     def with_noise(self, *sides: tuple[Noise, int]) -> "Difference":
         """Add each side's training noise, given the number of seeds in its mean."""
         whole = np.hypot(self.half_width, noise.half_width(*sides))
-        return Difference(self.value, float(whole), True)
+        noises = tuple(its_noise for its_noise, _ in sides)
+        return Difference(self.value, float(whole), True, self.half_width, noises)
 
 
 def repeats(result: Result) -> list[Result]:
@@ -107,3 +115,21 @@ def verdict(
     if published is not None and low <= 0 <= high and not low <= published <= high:
         return "not_replicated"
     return "inconclusive"
+
+
+def seeds_needed(
+    expectation: Expectation,
+    difference: Difference,
+    published: float | None = None,
+    margin: float = MARGIN,
+) -> int | None:
+    """The seeds of each run that would decide a claim, if its effect and noise stayed as found.
+
+    None if MOST_SEEDS would not: the effect is then too near the line for these episodes.
+    """
+    alone = Difference(difference.value, difference.sampling)
+    for seeds in range(2, MOST_SEEDS + 1 if difference.noises else 0):
+        sides = [(Noise(found.variance, seeds - 1), seeds) for found in difference.noises]
+        if verdict(expectation, alone.with_noise(*sides), published, margin) != "inconclusive":
+            return seeds
+    return None

@@ -136,7 +136,8 @@ def to_html(blocks: Sequence[Block]) -> str:
 
     def cell(value: str) -> str:
         length = "short" if len(value) < 24 else "long"
-        kind = value if value in ("replicated", "not replicated", "contradicted") else length
+        verdict = value.removesuffix(" in direction")
+        kind = verdict if verdict in ("replicated", "not replicated", "contradicted") else length
         kind = kind.replace(" ", "-")
         return f'<td class="{kind}">{text(value)}</td>'
 

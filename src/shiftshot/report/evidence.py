@@ -1,13 +1,10 @@
-"""What the claims are judged on: the runs' results, and the training noise of each quantity."""
+"""What the claims are judged on: the runs' results, under each of their seeds."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from shiftshot.report.comparison import Difference, repeats
-from shiftshot.report.noise import Noise
+from shiftshot.report.rule import REFERENCES, Side
 from shiftshot.report.tables import Result
-
-Quantity = Callable[[Result], float]
 
 
 class NotRunError(LookupError):
@@ -28,20 +25,8 @@ class Evidence:
             raise NotRunError(name)
         return self.read(f"runs/{name}")
 
-    def seeds_of(self, *names: str) -> list[list[Result]]:
-        """Each run's results by seed, for those runs that there are."""
-        return [repeats(self.run(n)) for n in names if self.has(n)]
+    def side(self, name: str) -> Side:
+        return Side.of(name, self.run(name), self.baseline_seeds if name == "baseline_leo" else ())
 
-
-def with_noise(
-    difference: Difference,
-    quantity: Quantity,
-    groups: Sequence[Sequence[Result]],
-    sides: Sequence[Result],
-) -> Difference:
-    """Widen by the spread of `quantity` within `groups` of seeds, once for each of `sides`."""
-    values = [[quantity(result) for result in group] for group in groups if len(group) > 1]
-    if not values:
-        return difference
-    noise = Noise.of(*values)
-    return difference.with_noise(*((noise, len(repeats(side))) for side in sides))
+    def references(self) -> list[Side]:
+        return [self.side(name) for name in REFERENCES if self.has(name)]

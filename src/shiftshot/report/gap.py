@@ -3,10 +3,11 @@
 from collections.abc import Collection
 from typing import TYPE_CHECKING, Any
 
+from shiftshot.report.comparison import MARGIN, Difference, verdict
 from shiftshot.report.document import Table
-from shiftshot.report.head_to_head import Side, compare
 from shiftshot.report.names import display
 from shiftshot.report.published import published_accuracy, published_cells
+from shiftshot.report.rule import Side, accuracy_difference
 from shiftshot.report.sections import Read
 from shiftshot.report.tables import COLUMNS, RUNS, cells
 
@@ -84,14 +85,17 @@ def leo_against_controls(read: Read) -> list[str]:
     leo = Side.of("leo", read("runs/baseline_leo_short"))
     sentences = []
     for run, name in CONTROLS.items():
-        found = compare(leo, Side.of(run, read(f"runs/{run}")))
-        better = [display(c).lower() for c in COLUMNS if found[c]["verdict"] == "better"]
-        figures = "; ".join(
-            "{}, {:+.3f} to {:+.3f}".format(display(c).lower(), *found[c]["interval"])
-            for c in COLUMNS
-        )
-        finding = (
-            f"better than {name} on {' and '.join(better)}" if better else f"no better than {name}"
-        )
-        sentences.append(f"At the short budget, LEO does {finding} (its gain: {figures}).")
+        other = Side.of(run, read(f"runs/{run}"))
+        findings = "; ".join(_gain(accuracy_difference(leo, other, c), c) for c in COLUMNS)
+        sentences.append(f"At the short budget, LEO against {name}: {findings}.")
     return sentences
+
+
+def _gain(gain: Difference, column: str) -> str:
+    """By the claims' own rule: an interval that merely includes zero shows nothing."""
+    finding = "inconclusive"
+    if gain.has_training_noise and gain.interval[0] > 0:
+        finding = "better"
+    elif gain.has_training_noise and verdict("no_gain", gain) == "replicated":
+        finding = f"no better, to within {MARGIN},"
+    return "{} on {} ({:+.3f} to {:+.3f})".format(finding, display(column).lower(), *gain.interval)

@@ -1,15 +1,14 @@
 """Two runs, compared overall and by domain, against the noise of training them."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
-from shiftshot.common.errors import InputError
-from shiftshot.report.comparison import Difference, accuracy_gap, repeats
+from shiftshot.report.comparison import Difference, accuracy_gap
 from shiftshot.report.document import Block, Table, Text
 from shiftshot.report.names import display
-from shiftshot.report.noise import Noise
-from shiftshot.report.tables import COLUMNS, Result, cells
+from shiftshot.report.rule import Side, accuracy_difference, accuracy_in, comparable, same_weights
+from shiftshot.report.tables import COLUMNS
+
+__all__ = ["Side", "compare", "describe"]
 
 WORDS = {
     "better": "{a} is better than {b} on {where}, by {gap:.3f}. That is beyond training noise.",
@@ -19,35 +18,20 @@ WORDS = {
 }
 
 
-@dataclass(frozen=True)
-class Side:
-    name: str
-    result: Result
-    twins: Sequence[Result]  # The same recipe under each seed that it was trained with.
-
-    @classmethod
-    def of(cls, name: str, result: Result, twins: Sequence[Result] = ()) -> "Side":
-        if not all(column in result for column in COLUMNS):
-            raise InputError(f"{name} has no accuracy to compare")
-        return cls(name, result, max(repeats(result), twins, key=len))
-
-
-def compare(first: Side, second: Side, reference: Side | None = None) -> dict[str, Any]:
-    """`first` less `second`. A side of one seed borrows the other's noise, or `reference`'s."""
-    seeded = [side for side in (first, second, reference) if side and len(side.twins) > 1]
-    lenders = [side if side in seeded else seeded[0] for side in (first, second) if seeded]
+def compare(
+    first: Side, second: Side, reference: Side | None = None, *more_references: Side
+) -> dict[str, Any]:
+    """`first` less `second`. A side of one seed may borrow its noise from a reference."""
+    first, second = comparable(first, second)
+    references = [side for side in (reference, *more_references) if side]
 
     def entry(column: str) -> dict[str, Any]:
-        gap = accuracy_gap(first.result, second.result, column)
-        noises = {side.name: _noise(side, column) for side in lenders}
-        counts = (len(repeats(side.result)) for side in (first, second))
-        sides = [(noises[side.name], count) for side, count in zip(lenders, counts, strict=False)]
-        whole = gap.with_noise(*sides) if sides else gap
+        whole = accuracy_difference(first, second, column, references)
         return {
-            "accuracies": [_accuracy(side.result, column) for side in (first, second)],
+            "accuracies": [accuracy_in(column)(side.result) for side in (first, second)],
             "difference": whole.value,
             "interval": list(whole.interval),
-            "episodes_interval": list(gap.interval),
+            "episodes_interval": list(accuracy_gap(first.result, second.result, column).interval),
             "verdict": _verdict(whole),
         }
 
@@ -55,7 +39,8 @@ def compare(first: Side, second: Side, reference: Side | None = None) -> dict[st
     domains = first.result["per_domain"] if "episodes" in first.result else []
     return {
         "runs": [first.name, second.name],
-        "training_noise_from": {side.name: len(side.twins) for side in lenders},
+        "training_noise_from": accuracy_difference(first, second, COLUMNS[0], references).sources,
+        "same_weights": same_weights(first.result, second.result),
         **{column: entry(column) for column in COLUMNS},
         "per_domain": {d["domain"]: {"split": d["split"], **entry(d["domain"])} for d in domains},
     }
@@ -84,14 +69,18 @@ def describe(comparison: dict[str, Any]) -> list[Block]:
 
 def _method(comparison: dict[str, Any]) -> str:
     sources = comparison["training_noise_from"]
+    if comparison["same_weights"]:
+        return "Both have the same weights, so the intervals cover only the choice of episodes."
     if not sources:
         return (
-            "The intervals cover only the choice of episodes, since neither run has been repeated. "
-            "To measure training noise, set `seeds: 3` on one of them."
+            "The intervals cover only the choice of episodes: one of the two has a single seed, "
+            "and no run of its kind and budget has more. To measure its noise, give it `seeds: 3`."
         )
     measured = " and ".join(f"{count} seeds of {name}" for name, count in sources.items())
     borrowed = [name for name in comparison["runs"] if name not in sources]
-    note = f" It is taken to be the same for {' and '.join(borrowed)}." if borrowed else ""
+    note = ""
+    if borrowed:
+        note = f" It is borrowed for {' and '.join(borrowed)}; `seeds: 3` measures a run's own."
     return (
         "The runs are paired episode by episode. The intervals also cover training noise, measured "
         f"on {measured}.{note} Those of single domains are not corrected for their number."
@@ -103,14 +92,6 @@ def _row(label: str, entry: dict[str, Any]) -> list[str]:
     accuracies = (f"{accuracy:.3f}" for accuracy in entry["accuracies"])
     interval = "{:+.3f} to {:+.3f}".format(*entry["interval"])
     return [label, *accuracies, f"{entry['difference']:+.3f}", interval, verdict]
-
-
-def _accuracy(result: Result, column: str) -> float:
-    return cells(result, by_domain=True)[column]["accuracy"]
-
-
-def _noise(side: Side, column: str) -> Noise:
-    return Noise.of([_accuracy(twin, column) for twin in side.twins])
 
 
 def _verdict(difference: Difference) -> str:

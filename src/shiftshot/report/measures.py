@@ -1,76 +1,75 @@
 """The quantities that claims are about. Each has its own interval, and its own training noise."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from statistics import fmean
+from dataclasses import dataclass, replace
+from statistics import fmean, median_low
 from typing import Any
 
 import numpy as np
 
-from shiftshot.report.comparison import Difference, accuracy_gap, paired
-from shiftshot.report.evidence import Evidence, with_noise
+from shiftshot.report.comparison import Difference, paired
+from shiftshot.report.evidence import Evidence
+from shiftshot.report.rule import Quantity, Side, accuracy_difference, with_training_noise
 from shiftshot.report.tables import Result
 
 
 @dataclass(frozen=True)
 class Measure:
     text: str
-    noise: str  # Whose seeds give its training noise.
     of: Callable[[Evidence], Difference]
+    compares: tuple[str, str, str] | None = None  # Two runs and a column, if `compare` gives it.
 
 
-def few_shot_accuracy(first: str, second: str, column: str) -> Measure:
+def accuracy(first: str, second: str, column: str) -> Measure:
     def of(evidence: Evidence) -> Difference:
-        groups = [evidence.baseline_seeds, *evidence.seeds_of("baseline_leo_short")]
-        return _accuracy(evidence, first, second, column, groups)
+        sides = evidence.side(first), evidence.side(second)
+        return accuracy_difference(*sides, column, evidence.references())
 
-    return Measure(f"{first} - {second}, {column}", "Baseline LEO, at two budgets", of)
+    return Measure(f"{first} - {second}, {column}", of, (first, second, column))
 
 
-def class_accuracy(first: str, second: str, column: str) -> Measure:
-    """Of pre-trained models, among all the training classes."""
-    refined = first.startswith("diva_mine")  # Both start from one DIVA, whose own noise cancels.
-    sources = (first, second) if refined else ("classifier", "diva_short")
+def _over_seeds(sampling: Difference, quantity: Quantity, *sides: Side) -> Difference:
+    """The mean of `quantity` on one side, less that on another if given.
 
+    `sampling` is the same estimate from the first seeds, and gives the error that they all share.
+    """
+    first, *others = (fmean(map(quantity, side.twins)) for side in sides)
+    return with_training_noise(replace(sampling, value=first - sum(others)), quantity, sides)
+
+
+def _seeded(evidence: Evidence, run: str, seeds: list[Result]) -> Side:
+    """A run whose `seeds` were measured by another stage than the one that scores it."""
+    return Side(run, evidence.side(run).first_seed().result | {"seeds": seeds}, seeds)
+
+
+def _code_gap(evidence: Evidence) -> Difference:
+    probes = evidence.read("studies/probes")["baseline_leo"]
+    seeds: list[Any] = [probes, *probes.get("other_seeds", ())]
+    return _over_seeds(
+        paired(probes["correct"]["embedding"], probes["correct"]["code"]),
+        lambda seed: seed["accuracy"]["embedding"] - seed["accuracy"]["code"],
+        _seeded(evidence, "baseline_leo", seeds),
+    )
+
+
+def _fall_under_reversal(reader: str) -> Callable[[Evidence], Difference]:
     def of(evidence: Evidence) -> Difference:
-        return _accuracy(evidence, first, second, column, evidence.seeds_of(*sources))
+        study = evidence.read("studies/reversal")
+        sides = [_seeded(evidence, r, study[r]) for r in ("gr_leo_short_control", "gr_leo_short")]
+        gap = paired(*(side.twins[0]["correct"][reader] for side in sides))
+        return _over_seeds(gap, lambda seed: seed["accuracy"][reader], *sides)
 
-    return Measure(f"{first} - {second}, {column}", " and ".join(sources), of)
-
-
-def _accuracy(
-    evidence: Evidence, first: str, second: str, column: str, groups: list[list[Result]]
-) -> Difference:
-    sides = evidence.run(first), evidence.run(second)
-    gap = accuracy_gap(*sides, column)
-    return with_noise(gap, lambda result: result[column]["accuracy"], groups, sides)
-
-
-def probe_gap(first: tuple[str, str], second: tuple[str, str]) -> Measure:
-    """Between two domain probes, each given as a run and what of it the probe reads."""
-    within_one_model = first[0] == second[0]
-
-    def quantity(result: Result) -> float:
-        accuracy = result["accuracy"]
-        return accuracy[first[1]] - (accuracy[second[1]] if within_one_model else 0)
-
-    def of(evidence: Evidence) -> Difference:
-        probes = evidence.read("studies/probes")
-        gap = paired(*(probes[run]["correct"][what] for run, what in (first, second)))
-        seeds = [probes["baseline_leo"], *probes["baseline_leo"].get("other_seeds", [])]
-        return with_noise(gap, quantity, [seeds], [{}] * (1 if within_one_model else 2))
-
-    text = f"domain probe on {' '.join(first)} - on {' '.join(second)}"
-    return Measure(text, "the same probes on Baseline LEO's seeds", of)
+    return of
 
 
 def _extra_correlation(evidence: Evidence) -> Difference:
-    conv, diva = (evidence.read(f"studies/latents_{name}") for name in ("diva_conv", "diva"))
-    gap = paired(conv["correlation_by_fold"], diva["correlation_by_fold"])
-    groups: list[Any] = [
-        evidence.read(f"seeds/latents_{n}") for n in ("diva", "diva_short") if evidence.has(n)
-    ]
-    return with_noise(gap, lambda seed: seed["mean_absolute_correlation"], groups, [{}] * 2)
+    def side(run: str) -> Side:
+        others: Any = evidence.read(f"repeats/latents_{run}")
+        return _seeded(evidence, run, [evidence.read(f"studies/latents_{run}"), *others])
+
+    sides = side("diva_conv"), side("diva")
+    gap = paired(*(side.twins[0]["correlation_by_fold"] for side in sides))
+    return _over_seeds(gap, lambda seed: seed["mean_absolute_correlation"], *sides)
 
 
 def bound_by_fold(result: Result, kind: str) -> np.ndarray:
@@ -79,27 +78,22 @@ def bound_by_fold(result: Result, kind: str) -> np.ndarray:
 
 
 def _bound_reduction(evidence: Evidence) -> Difference:
-    names = "diva_mine_control", "diva_mine"
-    sides = [evidence.run(name) for name in names]
-    gap = paired(*(3 * bound_by_fold(side, "sigmoid") for side in sides))
-    groups = evidence.seeds_of(*names)
-    return with_noise(gap, lambda run: 3 * fmean(bound_by_fold(run, "sigmoid")), groups, sides)
+    sides = evidence.side("diva_mine_control"), evidence.side("diva_mine")
+    gap = paired(*(3 * bound_by_fold(side.result, "sigmoid") for side in sides))
+    return with_training_noise(gap, lambda run: 3 * fmean(bound_by_fold(run, "sigmoid")), sides)
 
 
 def _unbounded_bound(evidence: Evidence) -> Difference:
-    control, groups = evidence.run("diva_mine_control"), evidence.seeds_of("diva_mine_control")
-    found = paired(bound_by_fold(control, "unbounded"), 0.0)
-    return with_noise(found, lambda run: fmean(bound_by_fold(run, "unbounded")), groups, [control])
+    control = evidence.side("diva_mine_control")
+    found = paired(bound_by_fold(control.result, "unbounded"), 0.0)
+    return with_training_noise(found, lambda run: fmean(bound_by_fold(run, "unbounded")), [control])
 
 
-def _of_one_run(
-    name: str, repeated: str, quantity: Callable[[Result], float]
-) -> Callable[[Evidence], Difference]:
+def _of_one_run(name: str, quantity: Quantity) -> Callable[[Evidence], Difference]:
     """A quantity that has no sampling error worth the name, so that seeds give all its interval."""
 
     def of(evidence: Evidence) -> Difference:
-        result, groups = evidence.run(name), evidence.seeds_of(repeated)
-        found = with_noise(Difference(quantity(result), 0.0), quantity, groups, [result])
+        found = _over_seeds(Difference(0.0, 0.0), quantity, evidence.side(name))
         return found if found.has_training_noise else Difference(found.value, 1.0)
 
     return of
@@ -115,22 +109,45 @@ def _early_lean(result: Result) -> float:
     return fmean(shares[:half]) - fmean(shares[-half:])
 
 
-EXTRA_CORRELATION = Measure(
-    "mean absolute correlation, diva_conv - diva", "diva_short", _extra_correlation
+def pseudo_unseen_domains(result: Result) -> list[str]:
+    trained = [entry["domain"] for entry in result["per_domain"] if entry["split"] == "train"]
+    return trained[result["classified_domains"] :]
+
+
+def _median_gain(evidence: Evidence) -> Difference:
+    """Most domains gain if the median one does. It gets the widest of their intervals."""
+    domains = pseudo_unseen_domains(evidence.run("pseudo_unseen"))
+    gains = [accuracy("pseudo_unseen", "pseudo_unseen_control", d).of(evidence) for d in domains]
+    if not gains:  # The study has a single training domain.
+        return Difference(0.0, 1.0)
+    widest = max(gains, key=lambda gain: gain.half_width)
+    return replace(widest, value=median_low(gain.value for gain in gains))
+
+
+CODE_GAP = Measure("domain probe on baseline_leo's embedding - on its code", _code_gap)
+PROBE_FALL = Measure(
+    "a fresh domain probe on gr_leo_short_control - on gr_leo_short",
+    _fall_under_reversal("query_embedding"),
 )
+DISCRIMINATOR_FALL = Measure(
+    "the discriminator's accuracy, gr_leo_short_control - gr_leo_short",
+    _fall_under_reversal("discriminator"),
+)
+EXTRA_CORRELATION = Measure("mean absolute correlation, diva_conv - diva", _extra_correlation)
 BOUND_REDUCTION = Measure(
-    "sum of the three sigmoid bounds, diva_mine_control - diva_mine", "both runs", _bound_reduction
+    "sum of the three sigmoid bounds, diva_mine_control - diva_mine", _bound_reduction
 )
 UNBOUNDED_BOUND = Measure(
-    "mean bound of unbounded critics on diva_mine_control, in nats", "that run", _unbounded_bound
+    "mean bound of unbounded critics on diva_mine_control, in nats", _unbounded_bound
 )
 PAIR_ACCURACY = Measure(
     "the pair discriminator's accuracy without reversal, less 0.5",
-    "pair_leo_control",
-    _of_one_run("pair_leo_control", "pair_leo_control", _above_chance),
+    _of_one_run("pair_leo_control", _above_chance),
 )
 EARLY_LEAN = Measure(
-    "weighted BN's share in the first half of twbn_leo's norms, less that in the second",
-    "twbn_leo_short",
-    _of_one_run("twbn_leo", "twbn_leo_short", _early_lean),
+    "weighted BN's share in the first half of twbn_leo_short's norms, less that in the second",
+    _of_one_run("twbn_leo_short", _early_lean),
+)
+MEDIAN_GAIN = Measure(
+    "pseudo_unseen - pseudo_unseen_control, in the median pseudo-unseen domain", _median_gain
 )

@@ -1,6 +1,7 @@
 """The study at a glance: every cell and every claim beside the thesis's, and a few sentences."""
 
 import textwrap
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import fmean
@@ -10,12 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from shiftshot.report import style
-from shiftshot.report.comparison import Verdict
+from shiftshot.report.comparison import MARGIN, Verdict
 from shiftshot.report.document import Block, Bullets, Picture, Text
 from shiftshot.report.gap import FAR
 from shiftshot.report.published import published_cells
-from shiftshot.report.sections import Read
-from shiftshot.report.tables import COLUMNS
+from shiftshot.report.sections import Read, verdict_text
+from shiftshot.report.tables import COLUMNS, RUNS
 
 KINDS = {
     "Pre-training (Tables 1, 2 and 4)": (("table1", "table2", "table4"), style.GREY, "s"),
@@ -26,6 +27,7 @@ VERDICT_COLOURS: dict[Verdict, str] = {
     "replicated": style.GREEN,
     "not_replicated": style.ORANGE,
     "contradicted": style.RED,
+    "works_here": style.BLUE,
     "inconclusive": style.GREY,
     "untested": "0.8",
 }
@@ -39,17 +41,19 @@ class Cell(NamedTuple):
 
 
 def paired_cells(read: Read) -> list[Cell]:
-    """The thesis's cells that this study has too. A study of other domains lacks some."""
-    return [
-        Cell(table, published, read(table)[row][column])
-        for (table, row, column), published in published_cells().items()
-        if column in read(table)[row]
-    ]
+    """The thesis's cells that this study has too. One that several tables print counts once."""
+    distinct: dict[tuple[str, str], Cell] = {}
+    for (table, row, column), published in published_cells().items():
+        if column in read(table)[row]:  # A study of other domains lacks some.
+            cell = Cell(table, published, read(table)[row][column])
+            distinct.setdefault((RUNS.get(row, row), column), cell)
+    return list(distinct.values())
 
 
 def cells_figure(read: Read) -> Figure:
     cells, data = paired_cells(read), read("runs/baseline_leo")["data"]["name"]
-    figure = style.new_figure(5.6, 5.6, f"The {len(cells)} cells of the thesis's tables", data)
+    title = f"The {len(cells)} distinct cells of the thesis's tables"
+    figure = style.new_figure(5.6, 5.6, title, data)
     axes = figure.subplots()
     axes.fill_between((0, 1), (-FAR, 1 - FAR), (FAR, 1 + FAR), color="0.93", label=f"Within {FAR}")
     axes.axline((0, 0), slope=1, color="0.5", linewidth=0.8)
@@ -100,30 +104,41 @@ def claims_figure(read: Read) -> Figure:
 def at_a_glance(read: Read, picture: Callable[[str], Path]) -> Iterator[Block]:
     gaps = [cell.ours - cell.published for cell in paired_cells(read)]
     yield Picture(picture("cells"), "Our accuracy against the published one, in Tables 1 to 8.")
+    far, near = (sum(abs(gap) <= limit for gap in gaps) for limit in (FAR, MARGIN))
     yield Text(
-        f"Of the {len(gaps)} cells in the thesis's tables, {sum(abs(g) <= FAR for g in gaps)} are "
-        f"within {FAR} of the published figure. On average, ours less the published is "
-        f"{fmean(gaps):+.3f}."
+        f"Of the {len(gaps)} distinct cells in the thesis's tables, {far} are within {FAR} of the "
+        f"published figure, and {near} ({near / len(gaps):.0%}) within {MARGIN}. On average, ours "
+        f"less the published is {fmean(gaps):+.3f}."
     )
     yield Picture(picture("claims"), "Each claim's interval, beside the effect that was published.")
     claims = list(read("claims").values())
-    verdicts = [claim["verdict"] for claim in claims]
-    counts = (f"{verdicts.count(v)} {style.words(v)}" for v in get_args(Verdict) if v in verdicts)
+    order = get_args(Verdict)
+    ranked = sorted(claims, key=lambda c: (order.index(c["verdict"]), verdict_text(c)))
+    counts = (f"{count} {text}" for text, count in Counter(map(verdict_text, ranked)).items())
     failed = [c for c in claims if c["verdict"] in ("contradicted", "not_replicated")]
     yield Text(
         f"Of its {len(claims)} findings: {', '.join(counts)}."
         + (" These do not hold here:" if failed else "")
     )
     if failed:
-        yield Bullets(
-            [f"{c['claim']} ({c['section']}, {style.words(c['verdict'])})" for c in failed]
-        )
-    robust, baseline, oracle = (
-        "{:.3f} / {:.3f}".format(*(read("beyond")[run][column] for column in COLUMNS))
-        for run in ("robust", "baseline_leo", "meta_oracle")
+        yield Bullets([f"{c['claim']} ({c['section']}, {verdict_text(c)})" for c in failed])
+    if working := [c for c in claims if c["verdict"] == "works_here"]:
+        yield Text("Here the thesis reports only that an attempt failed, and ours works:")
+        yield Bullets([f"{c['claim']} ({c['section']})" for c in working])
+    yield Text(_robust(read))
+
+
+def _robust(read: Read) -> str:
+    rows = read("beyond")
+    robust, baseline, oracle, matched, short = (
+        "{:.3f} / {:.3f}".format(*(rows[run][column] for column in COLUMNS))
+        for run in ("robust", "baseline_leo", "meta_oracle", "robust_matched", "baseline_leo_short")
     )
-    yield Text(
+    ours, theirs = (rows[run]["training_images"] for run in ("robust", "baseline_leo"))
+    return (
         f"New here is the method robust, which scores {robust} on training / test domains. "
         f"Baseline LEO scores {baseline}, and Meta-Oracle, which trains on the test domains, "
-        f"{oracle}."
+        f"{oracle}. These are not like for like: robust has a trunk of its own, {ours:,} training "
+        f"images for their {theirs:,}, and several views of each image at test time. With Baseline "
+        f"LEO's trunk, its short budget and one view, robust scores {matched} for its {short}."
     )

@@ -17,8 +17,14 @@ def own_runs(names: Iterable[str]) -> list[str]:
 
 def own_table(names: Iterable[str], read: ReadRun) -> Table:
     """A row for each run. The interval of a run with several seeds covers their spread."""
-    rows = [_row(name, read(name)) for name in names]
-    return Table("Your runs", ["Run", "Model", "Seeds", *map(display, COLUMNS)], rows)
+    results = {name: read(name) for name in names}
+    header = ["Run", "Model", "Seeds", *map(display, COLUMNS), "Profile, data"]
+    rows = [_row(name, result) for name, result in results.items()]
+    return Table("Your runs", header, rows)
+
+
+def origin(result: Result) -> str:
+    return f"{result['profile']}, {result['data']['name']}"
 
 
 def _row(name: str, result: Result) -> list[str]:
@@ -27,4 +33,5 @@ def _row(name: str, result: Result) -> list[str]:
         model = f"{result['method']}, {result['embedding']}, {result['bn']}"
     seeds = str(len(repeats(result)))
     oracle = " (oracle)" * result["oracle"]
-    return [name, model + oracle, seeds, *(estimate_text(result[column]) for column in COLUMNS)]
+    cells = (estimate_text(result[column]) if column in result else "" for column in COLUMNS)
+    return [name, model + oracle, seeds, *cells, origin(result)]

@@ -31,6 +31,17 @@ def learned(*runs: str) -> Premise:
     )
 
 
+def reversal_acted(run: str) -> Premise:
+    def own(result: Result) -> float:
+        return result["final_training"]["discriminator_accuracy"]
+
+    return Premise(
+        f"Reversal must act: the fall in {run}'s discriminator, from its control at weight 0",
+        0.2,
+        lambda evidence: own(evidence.run(f"{run}_control")) - own(evidence.run(run)),
+    )
+
+
 def _domains(result: Result) -> int:
     return len(result["trained_on"].split())
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from shiftshot.report.comparison import MOST_SEEDS
 from shiftshot.report.document import Table, estimate_text
 from shiftshot.report.names import display
 from shiftshot.report.published import published_cells
@@ -40,13 +41,31 @@ def claims_table(read: Read) -> Table:
             c["claim"],
             "" if c.get("published") is None else f"{c['published']:+.2f}",
             "{:+.3f} to {:+.3f}".format(*c["interval"]) if c["interval"] else "",
-            c["verdict"].replace("_", " "),
+            verdict_text(c),
         ]
         for c in claims
     ]
     return Table(
         "The thesis's findings", ["Section", "Claim", "Published", "Ours, 95%", "Verdict"], rows
     )
+
+
+def verdict_text(claim: Mapping[str, Any]) -> str:
+    return claim["verdict"].replace("_", " ") + " in direction" * claim.get("in_direction", False)
+
+
+def open_claims_table(read: Read) -> Table:
+    def need(claim: Mapping[str, Any]) -> str:
+        if claim["verdict"] == "untested":
+            return "its premise to hold"
+        if not claim["includes_training_noise"]:
+            return "a second seed"
+        seeds = claim.get("seeds_needed")
+        return f"{seeds} seeds of each run" if seeds else f"over {MOST_SEEDS} seeds of each run"
+
+    claims = (c for c in read("claims").values() if c["verdict"] in ("inconclusive", "untested"))
+    title = "What each open claim needs, if its effect and noise stay as measured"
+    return Table(title, ["Claim", "Needs"], [[claim["claim"], need(claim)] for claim in claims])
 
 
 def premises_table(read: Read) -> Table:
@@ -66,7 +85,7 @@ def premises_table(read: Read) -> Table:
 def candidates_table(read: Read) -> Table:
     intervals = read("intervals/beyond")
     models = {
-        row: _joined(values, intervals[row])
+        row.replace("_matched", ", like for like"): _joined(values, intervals[row])
         for row, values in read("beyond").items()
         if row != "ablations"
     }

@@ -5,6 +5,7 @@ from statistics import fmean
 from typing import Any
 
 from shiftshot.report.claims import COLLAPSED_NATS
+from shiftshot.report.measures import pseudo_unseen_domains
 from shiftshot.report.tables import ReadRun, Result, cells, mean_over_domains
 
 
@@ -37,7 +38,7 @@ def mine(read: ReadRun) -> dict[str, Any]:
 
 def adversaries(read: ReadRun) -> dict[str, Any]:
     rows: dict[str, Any] = {run: cells(read(run)) for run in ("baseline_leo", "baseline_leo_short")}
-    for run in ("gr_leo", "entropy_leo", "pair_leo"):
+    for run in ("gr_leo_control", "gr_leo", "entropy_leo", "pair_leo_control", "pair_leo"):
         own = read(run)["final_training"]["discriminator_accuracy"]
         rows[run] = cells(read(run)) | {"own_discriminator_accuracy": own}
     return rows
@@ -55,8 +56,7 @@ def alignment(read: ReadRun) -> dict[str, Any]:
 
 def pseudo_unseen(read: ReadRun) -> dict[str, Any]:
     def row(result: Result) -> dict[str, Any]:
-        trained = [entry["domain"] for entry in result["per_domain"] if entry["split"] == "train"]
-        unseen = trained[result["classified_domains"] :]
+        unseen = pseudo_unseen_domains(result)
         columns = cells(result, by_domain=True).items()
         return {
             f"{name} (pseudo-unseen)" if name in unseen else name: cell for name, cell in columns
@@ -97,5 +97,6 @@ STUDY_RUNS = (
     *("identity_classifier", "unfrozen_early", "unfrozen_late", "unfrozen_identity"),
     *("joined_domain", "film_domain"),
     *("baseline_leo_brief", "baseline_leo_unturned", "diva_short", "twbn_leo_short"),
+    *("gr_leo_control", "gr_leo_short", "gr_leo_short_control"),
     *("pair_leo_control", "entropy_leo", "pair_leo", "pseudo_unseen", "pseudo_unseen_control"),
 )

@@ -38,10 +38,9 @@ ROWS: dict[str, tuple[str, ...]] = {
     "table8": ("baseline_leo", "wbn_leo", "twbn_leo"),
     "baselines": ("baseline_leo_short", "leo_tasknorm", "protonet", "maml", "anil", "baseline_pp"),
 }
-PRETRAINED = (*ROWS["table1"], *ROWS["table2"], *ROWS["table4"], "diva_mine")
 BEYOND = (
     *("robust", "baseline_leo", "meta_oracle"),
-    *("robust_unlike", "leo_shifted", "baseline_leo_short"),
+    *("robust_matched", "robust_unlike", "leo_shifted", "baseline_leo_short"),
 )
 # Rows that the thesis names differently from their run.
 RUNS = {"meta_trained_task_specific": "baseline_leo", "meta_oracle_task_specific": "meta_oracle"}
@@ -54,7 +53,8 @@ def cells(result: Result, *, by_domain: bool = False) -> dict[str, dict[str, flo
         for entry in result["per_domain"] if by_domain else ():
             if entry["split"] == split:
                 columns[entry["domain"]] = {key: entry[key] for key in ("accuracy", "ci95")}
-        columns[average] = result[average]
+        if average in result:  # Held-out domains may lack the classes that pre-training scores.
+            columns[average] = result[average]
     return columns
 
 

@@ -20,6 +20,7 @@ from shiftshot.report.sections import (
     candidates_table,
     claims_table,
     grid,
+    open_claims_table,
     premises_table,
     thesis_table,
 )
@@ -34,8 +35,8 @@ STUDIES = {
     "unfrozen": "Meta-training from a pre-trained Classifier, at the short budget (5.3.3)",
     "domain_information": "Giving LEO Oracle DIVA's domain latent (5.4.3)",
     "adversaries": (
-        "Domain adversaries (6.2.2, 6.2.4); entropy and pair LEO have the short budget, "
-        "and the pairs' chance is 0.5"
+        "Domain adversaries (6.2.2, 6.2.4); a control has weight 0, entropy and pair LEO have the "
+        "short budget, and the pairs' chance is 0.5"
     ),
     "alignment": "Discriminator prediction alignment (6.2.3)",
     "pseudo_unseen": "Pseudo-unseen domains, at the short budget (6.2.4)",
@@ -58,6 +59,24 @@ FIGURES = {
     "figure22": "Figure 22: DME's adapted codes, for test classes in test domains.",
     "reversal": "Tasks of test classes in training domains, with and without an adversary (6.2.2).",
 }
+
+
+NOISE = (
+    "Intervals are 95%, and one rule adds training noise to them here, in the claims and in "
+    "shiftshot compare. A run with several seeds gives their mean, and its noise is their spread. "
+    "A repeated frozen row's seeds include its pre-training's. A run with one seed borrows the "
+    "noise of a repeated run of the same kind and budget; if there is none, as for robust, its "
+    "interval covers only the episodes. Two rows with the same weights have no training noise "
+    "between them."
+)
+
+
+def _frozen_share(read: Read) -> float:
+    head, pretraining, whole = (
+        read(f"runs/{run}")["training_images"]
+        for run in ("diva_features_naive", "diva", "baseline_leo")
+    )
+    return (head + pretraining) / whole
 
 
 def scope(read: Read) -> str:
@@ -99,9 +118,11 @@ def thesis_report(
             f"{baseline['seed']}. {arithmetic(read)} Few-shot cells are "
             f"{protocol['way']}-way, {protocol['shot']}-shot accuracy on test classes, over "
             f"{protocol['episodes']} fixed episodes of {protocol['queries']} queries a class in "
-            "each domain. Intervals are 95%. They cover training noise only in the claims, and "
-            "for a run with several seeds."
+            "each domain. A frozen row's head saw "
+            f"{read('runs/diva_features_naive')['training_images']:,} images, so with its "
+            f"pre-training it saw {_frozen_share(read):.0%} as many as a meta-trained row."
         ),
+        Text(NOISE),
         *_own(read, own_runs),
         Heading("The thesis's tables"),
         Text(
@@ -162,14 +183,17 @@ def _claims(read: Read) -> Iterator[Block]:
         f"difference within {MARGIN} of zero. The claim is replicated if its whole 95% interval "
         "meets that, and contradicted if none of it does. Otherwise it is not replicated if the "
         "interval includes zero and excludes the published effect, and else inconclusive. It is "
-        "untested if its premise fails. Intervals include training noise, measured by repeating "
-        "runs for each kind of quantity. There is no correction for the number of claims."
+        "untested if its premise fails, as when an intervention did not act. There is no "
+        "correction for the number of claims."
     )
     yield Text(
-        "A verdict of replicated is about the direction of an effect, whose size may differ from "
-        "the published one. That is blank where the thesis states a finding without a figure."
+        "A claim replicates in direction if its interval excludes the published effect. That is "
+        "blank where the thesis states a finding without a figure. Where it reports only that an "
+        "attempt failed, a success here contradicts nothing, and the verdict is works here."
     )
     yield claims_table(read)
+    if (undecided := open_claims_table(read)).rows:
+        yield undecided
     yield premises_table(read)
 
 
@@ -187,6 +211,11 @@ def _gap(read: Read, picture: Callable[[str], Path]) -> Iterator[Block]:
 
 def _beyond(read: Read, picture: Callable[[str], Path]) -> Iterator[Block]:
     yield candidates_table(read)
+    yield Text(
+        "robust has a trunk of its own, more training images and several views at test time. The "
+        "like-for-like row has none of these. Of the held-out shifts, show-through resembles the "
+        "training shift clutter, so their mean is given without it too."
+    )
     yield Picture(picture("beyond"), "Accuracy in each domain, with 95% intervals.")
     held_out = {
         run: {entry["domain"]: entry for entry in result["per_domain"]}
@@ -218,3 +247,15 @@ def _representations(read: Read) -> Iterator[Block]:
         for run, found in read("studies/probes").items()
     }
     yield grid("Linear probes' accuracy at naming a task's domain (6.2.2)", probes)
+    reversal = {
+        run: {
+            label: fmean(seed["accuracy"][key] for seed in seeds)
+            for label, key in (
+                ("own_discriminator", "discriminator"),
+                ("fresh_probe", "query_embedding"),
+            )
+        }
+        | {"chance": seeds[0]["chance"], "seeds": len(seeds)}
+        for run, seeds in read("studies/reversal").items()
+    }
+    yield grid("Naming a task's domain under reversal, and at weight 0: test classes", reversal)
