@@ -5,7 +5,7 @@
 stages:
   check:
     cmd: sh stages/run check
-    deps: [params.yaml, src/shiftshot, stages]
+    deps: [params.yaml, src, stages]
     params: [{stages/watch.yaml: ['${data.source}']}]
     outs: [{.stamps: &uncached {cache: false}}, models/embeddings/scratch.safetensors]
 
@@ -165,6 +165,69 @@ stages:
     cmd: sh stages/run align
     deps: [.stamps/align, data/benchmark, models/gr_leo.safetensors, models/runs/gr_leo]
     plots: [{metrics/runs/aligned_leo.json: *by_domain}]
+  reversal:
+    cmd: sh stages/run reversal
+    deps: [.stamps/reversal, data/benchmark, models/gr_leo_short.safetensors, models/runs/gr_leo_short,
+           models/gr_leo_short_control.safetensors, models/runs/gr_leo_short_control]
+    outs: [{metrics/studies/reversal.json: *uncached}]
+
+  # The runs behind the closer claims, again with `extra_seeds`. Beside a run is its script, or its embedding's run.
+  fit_repeat_diva:
+    matrix: {run: [diva, diva_conv, oracle_diva], seed: '${extra_seeds}'}
+    cmd: sh stages/run repeat.fit diva ${item.run} ${item.seed}
+    meta: {minutes: 35}
+    deps: ['.stamps/repeat.fit-diva-${item.run}-${item.seed}', data/benchmark]
+    outs: ['models/repeats/${item.run}/${item.seed}.safetensors', 'models/runs/repeats/${item.run}/${item.seed}']
+    plots: [{'plots/curves/repeats/${item.run}/${item.seed}.csv': *loss}]
+  fit_repeat:
+    foreach: {meta_oracle: few_shot}
+    do: &fit_repeat
+      cmd: sh stages/run repeat.fit ${item} ${key}
+      meta: {minutes: 30}
+      deps: ['.stamps/repeat.fit-${item}-${key}', data/benchmark]
+      outs: ['models/repeats/${key}', 'models/runs/repeats/${key}']
+      plots: [{'plots/curves/repeats/${key}': *loss}]
+  fit_repeat_classifier:
+    foreach: {classifier: classifier, identity_classifier: classifier, oracle_classifier: classifier}
+    do: {<<: *fit_repeat, outs: ['models/repeats/${key}', 'models/runs/repeats/${key}', 'models/embeddings/repeats/${key}']}
+  fit_repeat_head:
+    foreach: &heads
+      {diva_features_naive: diva, diva_features_task_specific: diva, diva_latents_naive: diva, joined_domain: oracle_diva,
+       oracle_diva_features_pretraining: oracle_diva, oracle_diva_latents_pretraining: oracle_diva,
+       oracle_classifier_pretraining: oracle_classifier, oracle_classifier_task_specific: oracle_classifier,
+       unfrozen_early: classifier, unfrozen_late: classifier, unfrozen_identity: identity_classifier}
+    do:
+      <<: *fit_repeat
+      cmd: sh stages/run repeat.fit_head ${key} ${item}
+      meta: {minutes: 5}
+      deps: ['.stamps/repeat.fit_head-${key}-${item}', data/benchmark, 'models/embeddings/repeats/${item}']
+  repeat:
+    foreach: {meta_oracle: few_shot, diva_conv: diva, oracle_classifier: classifier}
+    do: &repeat
+      cmd: sh stages/run repeat.score ${item} ${key}
+      deps: ['.stamps/repeat.score-${item}-${key}', data/benchmark, 'models/repeats/${key}', 'models/runs/repeats/${key}',
+             'metrics/runs/${key}.json']
+      outs: [{'metrics/repeats/${key}.json': *uncached}]
+  repeat_diva:
+    foreach: {diva: diva, oracle_diva: diva}
+    do: {<<: *repeat, outs: [{'metrics/repeats/${key}.json': *uncached}, 'models/embeddings/repeats/${key}']}
+  repeat_head:
+    foreach: *heads
+    do:
+      <<: *repeat
+      cmd: sh stages/run repeat.score few_shot ${key}
+      deps: ['.stamps/repeat.score-few_shot-${key}', data/benchmark, 'models/repeats/${key}', 'models/runs/repeats/${key}',
+             'metrics/runs/${key}.json']
+  repeat_baseline:
+    cmd: sh stages/run repeat.baseline
+    deps: [.stamps/repeat.baseline, metrics/runs/baseline_leo.json, metrics/seeds]
+    outs: [{metrics/repeats/baseline_leo.json: *uncached}]
+  latents_of_repeats:
+    foreach: [diva, diva_conv]
+    do:
+      cmd: sh stages/run latents.of_repeats ${item}
+      deps: ['.stamps/latents.of_repeats-${item}', data/benchmark, 'models/repeats/${item}']
+      outs: [{'metrics/repeats/latents_${item}.json': *uncached}]
 
   # Beyond the thesis: `robust`, and your own `experiment`
   shift_data: {cmd: sh stages/run shift_data, deps: [.stamps/shift_data, data/benchmark], outs: [data/shifts]}
@@ -207,66 +270,48 @@ stages:
     plots: [{metrics/runs/experiment.json: *by_domain}]
 
   # Tables, claims and the report
-  table1:
-    cmd: sh stages/run table table1
-    deps: [.stamps/table-table1, metrics/runs/diva.json, metrics/runs/classifier.json]
-    metrics: [{metrics/table1.json: *uncached}]
-    outs: [{metrics/intervals/table1.json: *uncached}]
-  table2:
-    cmd: sh stages/run table table2
-    deps: [.stamps/table-table2, metrics/runs/diva.json, metrics/runs/diva_conv.json]
-    metrics: [{metrics/table2.json: *uncached}]
-    outs: [{metrics/intervals/table2.json: *uncached}]
-  table3:
-    cmd: sh stages/run table table3
+  table1: {cmd: sh stages/run table table1, metrics: [{metrics/table1.json: *uncached}], outs: [{metrics/intervals/table1.json: *uncached}],
+    deps: [.stamps/table-table1, metrics/runs/diva.json, metrics/runs/classifier.json, metrics/repeats/diva.json]}
+  table2: {cmd: sh stages/run table table2, metrics: [{metrics/table2.json: *uncached}], outs: [{metrics/intervals/table2.json: *uncached}],
+    deps: [.stamps/table-table2, metrics/runs/diva.json, metrics/runs/diva_conv.json, metrics/repeats/diva.json,
+           metrics/repeats/diva_conv.json]}
+  table3: {cmd: sh stages/run table table3, metrics: [{metrics/table3.json: *uncached}], outs: [{metrics/intervals/table3.json: *uncached}],
     deps: [.stamps/table-table3, metrics/runs/classifier_naive.json, metrics/runs/classifier_pretraining.json,
            metrics/runs/classifier_task_specific.json, metrics/runs/diva_features_naive.json,
            metrics/runs/diva_features_pretraining.json, metrics/runs/diva_features_task_specific.json,
            metrics/runs/diva_latents_naive.json, metrics/runs/diva_latents_pretraining.json,
            metrics/runs/diva_latents_task_specific.json, metrics/runs/vae_features_naive.json,
-           metrics/runs/vae_latents_naive.json, metrics/runs/baseline_leo.json]
-    metrics: [{metrics/table3.json: *uncached}]
-    outs: [{metrics/intervals/table3.json: *uncached}]
-  table4:
-    cmd: sh stages/run table table4
-    deps: [.stamps/table-table4, metrics/runs/oracle_diva.json, metrics/runs/oracle_classifier.json]
-    metrics: [{metrics/table4.json: *uncached}]
-    outs: [{metrics/intervals/table4.json: *uncached}]
-  table5:
-    cmd: sh stages/run table table5
+           metrics/runs/vae_latents_naive.json, metrics/runs/baseline_leo.json, metrics/repeats/diva_features_naive.json,
+           metrics/repeats/diva_features_task_specific.json, metrics/repeats/diva_latents_naive.json,
+           metrics/repeats/baseline_leo.json]}
+  table4: {cmd: sh stages/run table table4, metrics: [{metrics/table4.json: *uncached}], outs: [{metrics/intervals/table4.json: *uncached}],
+    deps: [.stamps/table-table4, metrics/runs/oracle_diva.json, metrics/runs/oracle_classifier.json,
+           metrics/repeats/oracle_diva.json, metrics/repeats/oracle_classifier.json]}
+  table5: {cmd: sh stages/run table table5, metrics: [{metrics/table5.json: *uncached}], outs: [{metrics/intervals/table5.json: *uncached}],
     deps: [.stamps/table-table5, metrics/runs/oracle_classifier_pretraining.json,
            metrics/runs/oracle_classifier_task_specific.json, metrics/runs/oracle_diva_features_pretraining.json,
            metrics/runs/oracle_diva_latents_pretraining.json, metrics/runs/oracle_diva_latents_task_specific.json,
-           metrics/runs/meta_oracle.json, metrics/runs/classifier_pretraining.json,
-           metrics/runs/classifier_task_specific.json, metrics/runs/diva_features_pretraining.json,
-           metrics/runs/diva_features_task_specific.json, metrics/runs/diva_latents_pretraining.json,
-           metrics/runs/diva_latents_task_specific.json, metrics/runs/baseline_leo.json]
-    metrics: [{metrics/table5.json: *uncached}]
-    outs: [{metrics/intervals/table5.json: *uncached}]
-  table6:
-    cmd: sh stages/run table table6
-    deps: [.stamps/table-table6, metrics/runs/baseline_leo.json, metrics/runs/dme_attention.json, metrics/runs/dme_fc.json]
-    metrics: [{metrics/table6.json: *uncached}]
-    outs: [{metrics/intervals/table6.json: *uncached}]
-  table7:
-    cmd: sh stages/run table table7
-    deps: [.stamps/table-table7, metrics/runs/baseline_leo.json, metrics/runs/gr_leo.json]
-    metrics: [{metrics/table7.json: *uncached}]
-    outs: [{metrics/intervals/table7.json: *uncached}]
-  table8:
-    cmd: sh stages/run table table8
-    deps: [.stamps/table-table8, metrics/runs/baseline_leo.json, metrics/runs/wbn_leo.json, metrics/runs/twbn_leo.json]
-    metrics: [{metrics/table8.json: *uncached}]
-    outs: [{metrics/intervals/table8.json: *uncached}]
-  baselines:
-    cmd: sh stages/run table baselines
+           metrics/runs/meta_oracle.json, metrics/runs/classifier_pretraining.json, metrics/runs/classifier_task_specific.json,
+           metrics/runs/diva_features_pretraining.json, metrics/runs/diva_features_task_specific.json,
+           metrics/runs/diva_latents_pretraining.json, metrics/runs/diva_latents_task_specific.json,
+           metrics/runs/baseline_leo.json, metrics/repeats/oracle_classifier_pretraining.json,
+           metrics/repeats/oracle_classifier_task_specific.json, metrics/repeats/oracle_diva_features_pretraining.json,
+           metrics/repeats/oracle_diva_latents_pretraining.json, metrics/repeats/meta_oracle.json,
+           metrics/repeats/diva_features_task_specific.json, metrics/repeats/baseline_leo.json]}
+  table6: {cmd: sh stages/run table table6, metrics: [{metrics/table6.json: *uncached}], outs: [{metrics/intervals/table6.json: *uncached}],
+    deps: [.stamps/table-table6, metrics/runs/baseline_leo.json, metrics/runs/dme_attention.json, metrics/runs/dme_fc.json,
+           metrics/repeats/baseline_leo.json]}
+  table7: {cmd: sh stages/run table table7, metrics: [{metrics/table7.json: *uncached}], outs: [{metrics/intervals/table7.json: *uncached}],
+    deps: [.stamps/table-table7, metrics/runs/baseline_leo.json, metrics/runs/gr_leo.json, metrics/repeats/baseline_leo.json]}
+  table8: {cmd: sh stages/run table table8, metrics: [{metrics/table8.json: *uncached}], outs: [{metrics/intervals/table8.json: *uncached}],
+    deps: [.stamps/table-table8, metrics/runs/baseline_leo.json, metrics/runs/wbn_leo.json, metrics/runs/twbn_leo.json,
+           metrics/repeats/baseline_leo.json]}
+  baselines: {cmd: sh stages/run table baselines, metrics: [{metrics/baselines.json: *uncached}], outs: [{metrics/intervals/baselines.json: *uncached}],
     deps: [.stamps/table-baselines, metrics/runs/baseline_leo_short.json, metrics/runs/leo_tasknorm.json,
-           metrics/runs/protonet.json, metrics/runs/maml.json, metrics/runs/anil.json, metrics/runs/baseline_pp.json]
-    metrics: [{metrics/baselines.json: *uncached}]
-    outs: [{metrics/intervals/baselines.json: *uncached}]
+           metrics/runs/protonet.json, metrics/runs/maml.json, metrics/runs/anil.json, metrics/runs/baseline_pp.json]}
   studies:
     cmd: sh stages/run studies
-    deps: [.stamps/studies, metrics/runs]
+    deps: [.stamps/studies, metrics/runs, metrics/repeats]
     outs: [{metrics/studies/leo_ablations.json: *uncached}, {metrics/studies/mine.json: *uncached},
            {metrics/studies/colour.json: *uncached}, {metrics/studies/unfrozen.json: *uncached},
            {metrics/studies/domain_information.json: *uncached}, {metrics/studies/adversaries.json: *uncached},
@@ -274,23 +319,24 @@ stages:
            {metrics/studies/weighted_norms.json: *uncached}]
   claims:
     cmd: sh stages/run claims
-    deps: [.stamps/claims, metrics/runs, metrics/seeds, metrics/studies/probes.json, metrics/studies/latents_diva.json,
-           metrics/studies/latents_diva_conv.json, metrics/studies/latents_oracle_diva.json]
+    deps: [.stamps/claims, metrics/runs, metrics/repeats, metrics/seeds, metrics/studies/probes.json, metrics/studies/reversal.json,
+           metrics/studies/latents_diva.json, metrics/studies/latents_diva_conv.json, metrics/studies/latents_oracle_diva.json]
     outs: [{metrics/claims.json: *uncached}, {metrics/studies/seeds.json: *uncached}]
   budgets:
     cmd: sh stages/run budgets
-    deps: [.stamps/budgets, metrics/runs]
+    deps: [.stamps/budgets, metrics/runs, metrics/repeats]
     outs: [{metrics/studies/budgets.json: *uncached}, {plots/budgets.png: *uncached}]
   beyond:
     cmd: sh stages/run beyond
     deps: [.stamps/beyond, metrics/runs/robust.json, metrics/runs/robust_unlike.json, metrics/runs/leo_shifted.json,
-           metrics/runs/baseline_leo.json, metrics/runs/baseline_leo_short.json, metrics/runs/meta_oracle.json,
+           metrics/runs/robust_matched.json, metrics/runs/baseline_leo.json, metrics/runs/baseline_leo_short.json,
+           metrics/runs/meta_oracle.json, metrics/repeats/baseline_leo.json, metrics/repeats/meta_oracle.json,
            metrics/ablations, metrics/studies/held_out.json]
     outs: [{metrics/beyond.json: *uncached}, {metrics/intervals/beyond.json: *uncached}]
     plots: [{plots/beyond.png: *uncached}]
   report:
     cmd: sh stages/run report
-    deps: [.stamps/report, src/shiftshot/report/published.csv, metrics/runs, metrics/studies, metrics/intervals,
+    deps: [.stamps/report, metrics/runs, metrics/repeats, metrics/studies, metrics/intervals,
            metrics/claims.json, metrics/beyond.json, metrics/baselines.json, metrics/table1.json, metrics/table2.json,
            metrics/table3.json, metrics/table4.json, metrics/table5.json, metrics/table6.json, metrics/table7.json,
            metrics/table8.json, plots/figure11.png, plots/figure13.png, plots/figure14.png, plots/figure15.png,

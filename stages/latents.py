@@ -64,3 +64,22 @@ def by_seed(stage: Stage, chosen: LatentsPlan, run: str) -> None:
     models = (Diva.load(stage.input(model_file(run, n))) for n in range(count if count > 1 else 0))
     found = [disentanglement(encode_sample(diva, benchmark, chosen.images)) for diva in models]
     write_json(f"metrics/seeds/latents_{run}.json", found)
+
+
+class RepeatsPlan(LatentsPlan):
+    seeds: tuple[int, ...]
+
+
+def plan_of_repeats(params: ParamReader, run: str) -> RepeatsPlan:
+    first = params.param("seed", int)
+    seeds = tuple(seed for seed in params.param("extra_seeds", list) if seed != first)
+    return RepeatsPlan(**dict(plan(params)), seeds=seeds)
+
+
+def of_repeats(stage: Stage, chosen: RepeatsPlan, run: str) -> None:
+    """The same measures on the models that `extra_seeds` gave."""
+    torch.set_num_threads(1)
+    benchmark = Benchmark.open(stage.input("data/benchmark"))
+    models = (Diva.load(stage.input(model_file(f"repeats/{run}/{n}"))) for n in chosen.seeds)
+    found = [disentanglement(encode_sample(diva, benchmark, chosen.images)) for diva in models]
+    write_json(f"metrics/repeats/latents_{run}.json", found)

@@ -15,6 +15,7 @@ from dvc.repo import Repo
 from conftest import ROOT, editing_params, tiny_study
 from shiftshot.data.benchmark import Benchmark
 from shiftshot.data.episodes import ImageStore
+from shiftshot.pipeline.commands.compare import compare_named
 from shiftshot.pipeline.graph import call_of
 from shiftshot.pipeline.launch import launch
 from shiftshot.report.comparison import repeats
@@ -22,7 +23,11 @@ from shiftshot.training import meta, supervised
 from shiftshot.training.features import FeatureStore
 
 pytestmark = pytest.mark.xdist_group("study")
-ORACLES = {"fit_classifier@oracle_classifier", "fit_diva@oracle_diva", "fit_train@meta_oracle"}
+ORACLES = {
+    *("fit_classifier@oracle_classifier", "fit_diva@oracle_diva", "fit_train@meta_oracle"),
+    *("fit_repeat_classifier@oracle_classifier", "fit_repeat@meta_oracle"),
+    *("fit_repeat_diva@oracle_diva-1", "fit_repeat_diva@oracle_diva-2"),
+}
 
 
 class Study:
@@ -175,13 +180,40 @@ def test_the_report_is_offline_and_marked_synthetic(study):
 
 def test_every_claim_has_a_verdict_and_its_scope(study):
     claims = study.read("metrics/claims.json")
-    assert len(claims) == 31
+    assert len(claims) == 33
     for claim in claims.values():
         assert claim["includes_training_noise"] and "demo profile" in claim["scope"]
         assert (claim["verdict"] == "untested") != claim["premise"]["holds"]
     table = study.read("metrics/table8.json")
     cost = table["baseline_leo"]["test_domains"] - table["wbn_leo"]["test_domains"]
     assert claims["wbn_hurts"]["difference"] == pytest.approx(cost, abs=2e-4)
+
+
+def test_compare_gives_each_paired_claim_s_interval(study):
+    paired = [claim for claim in study.read("metrics/claims.json").values() if claim["compares"]]
+    assert len(paired) > 20
+    for claim in paired:
+        first, second, column = claim["compares"]
+        found = compare_named(first, second)[column]
+        assert found["interval"] == pytest.approx(claim["interval"], abs=1e-4), claim["claim"]
+
+
+def test_a_repeated_head_starts_from_the_pretraining_of_its_own_seed(study):
+    inputs = study.record("fit_repeat_head@unfrozen_early")["inputs"]
+    assert inputs[1:] == [
+        f"models/embeddings/repeats/classifier/{n}_early.safetensors" for n in "12"
+    ]
+    seeds = study.read("metrics/repeats/diva_features_naive.json")
+    assert [seed["seed"] for seed in seeds] == [0, 1, 2]
+    mean = np.mean([seed["test_domains"]["accuracy"] for seed in seeds])
+    cell = study.read("metrics/table3.json")["diva_features_naive"]["test_domains"]
+    assert cell == pytest.approx(mean, abs=1e-4)
+
+
+def test_a_cell_has_one_interval_in_every_table(study):
+    third, fifth = (study.read(f"metrics/intervals/table{n}.json") for n in (3, 5))
+    assert all(third[row] == fifth[row] for row in third.keys() & fifth.keys())
+    assert "Of the 88 distinct cells" in Path("docs/results.md").read_text()
 
 
 def test_only_the_user_s_own_runs_are_in_their_table(study):

@@ -23,6 +23,7 @@ from shiftshot.pipeline.recipes.entries import (
 from shiftshot.pipeline.recipes.scoring import Result, ScoringPlan, score_seeds, scoring_settings
 from shiftshot.pipeline.recipes.training import Record, TrainingPlan
 from shiftshot.pipeline.stage import Stage
+from shiftshot.pipeline.stamps import as_json
 from shiftshot.training.evaluation import Protocol, evaluate
 from shiftshot.training.loop import Curve, seeded
 from shiftshot.training.meta import MetaBudget, meta_train, store_for
@@ -101,7 +102,7 @@ def method_settings(params: ParamReader, method: str, own: dict[str, Any]) -> di
     """A method's settings: those of the methods that it builds on, its entry's, then `own`."""
     entries = [params.param(f"methods.{name}", dict) for name in lineage(method)]
     merged = {key: value for entry in (*entries, own) for key, value in entry.items()}
-    return parse(method_class(method).Settings, merged, f"methods.{method}").model_dump(mode="json")
+    return as_json(parse(method_class(method).Settings, merged, f"methods.{method}"))
 
 
 def imports_of(params: ParamReader, *runs: str) -> tuple[str, ...]:

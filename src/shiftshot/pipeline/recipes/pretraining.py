@@ -15,6 +15,7 @@ from shiftshot.pipeline.recipes.entries import PretrainingRun, Shares
 from shiftshot.pipeline.recipes.scoring import Result, ScoringPlan, score_seeds, scoring_settings
 from shiftshot.pipeline.recipes.training import Record, TrainingPlan
 from shiftshot.pipeline.stage import Stage
+from shiftshot.pipeline.stamps import as_json
 from shiftshot.pretraining.base import PretrainingModel, PretrainingSpec
 from shiftshot.training.loop import Curve, Step, seeded
 from shiftshot.training.supervised import BatchBudget, evaluate_held_out, pretrain
@@ -46,7 +47,7 @@ def plan_pretraining(
         **training.common_settings(params, run.seeds),
         imports=training.trunk_imports(trunk),
         domains=run.domains,
-        settings=settings.model_dump(mode="json"),
+        settings=as_json(settings),
         trunk=trunk,
         budget=whole.model_copy(update={"total_images": images}),
     )
