@@ -1,30 +1,16 @@
-"""How fast a user's images are read, each beside the plain way, turn about in one process.
+"""How fast a synthetic 12-megapixel page is read and framed, turn about with decoding it whole."""
 
-A synthetic 12-megapixel page is read and framed, beside decoding it whole. The photographs of a
-folder are labelled, beside the usual `transformers` loop over them.
-"""
-
-import argparse
 import json
 import tempfile
-from functools import partial
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
-import torch
 from PIL import Image, ImageDraw
 from rivals import machine
 from step import turn_about
 
-from shiftshot import FewShotClassifier
-from shiftshot.data.framing import Framing
+from shiftshot.data.framing import LATEST_READING, Framing
 from shiftshot.data.images import read_picture
-from shiftshot.data.listing import walk_images
-from shiftshot.own_images.backbone import DEFAULT_BACKBONE
-from shiftshot.training.hardware import keep_freed_memory
-
-PHOTOGRAPHS = 16
 
 
 def write_page(path: Path) -> None:
@@ -43,7 +29,7 @@ def write_page(path: Path) -> None:
 def page_seconds() -> dict[str, float]:
     with tempfile.TemporaryDirectory() as scratch:
         write_page(path := Path(scratch, "page.jpg"))
-        framing = Framing(28, 1, "drawings", "dark")
+        framing = Framing(56, 1, "drawings", "dark", reading=LATEST_READING)
         steps = {
             "decode_whole": lambda: Image.open(path).load(),
             "read_and_frame": lambda: framing(read_picture(path)),
@@ -51,32 +37,5 @@ def page_seconds() -> dict[str, float]:
         return turn_about(steps, 5)
 
 
-def photographs_per_second(folder: Path) -> dict[str, float]:
-    from transformers import AutoImageProcessor, AutoModel
-
-    files = list(islice(walk_images(folder), PHOTOGRAPHS))
-    processor = AutoImageProcessor.from_pretrained(DEFAULT_BACKBONE)
-    network = AutoModel.from_pretrained(DEFAULT_BACKBONE).eval()
-
-    @torch.no_grad()
-    def stock() -> None:
-        for file in files:
-            network(**processor(Image.open(file).convert("RGB"), return_tensors="pt"))
-
-    rates = {"stock": len(files) / turn_about({"": stock}, 0)[""]}
-    keep_freed_memory()  # As the commands do. It cannot be undone, so the stock loop goes first.
-    for size in (224, 154):
-        fitted = FewShotClassifier("photos", size=size).fit(files[:2], [0, 1])
-        seconds = turn_about({"": partial(fitted.predict, files)}, 0)[""]
-        rates[f"shiftshot_at_{size}"] = len(files) / seconds
-    return rates
-
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("photographs", type=Path, nargs="?")
-    folder = parser.parse_args().photographs
-    result: dict[str, object] = {"machine": machine(), "page_seconds": page_seconds()}
-    if folder:
-        result["photographs_per_second"] = photographs_per_second(folder)
-    print(json.dumps(result, indent=2))
+    print(json.dumps({"machine": machine(), "page_seconds": page_seconds()}, indent=2))

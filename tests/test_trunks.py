@@ -5,7 +5,9 @@ import torch
 from torch.testing import assert_close
 
 from conftest import TINY_TRUNK, tiny_model
+from shiftshot import InputError
 from shiftshot.data.episodes import ImageStore, Sampler, TaskShape, turned
+from shiftshot.nn import trunks
 from shiftshot.nn.norms import NORMS
 
 
@@ -52,3 +54,33 @@ def test_a_turned_task_turns_its_support_and_queries_alike(benchmark):
     ):
         assert torch.equal(support, turned(store[rows[:, 0]], turn.expand(3)))
         assert torch.equal(queries, turned(store[rows[:, 1:].flatten()], turn.expand(6)))
+
+
+BORROWED = """
+from torch import nn
+from shiftshot.nn.convolution import on_planes
+from shiftshot.nn.trunk import TrunkNetwork
+
+class Borrowed(TrunkNetwork):
+    def __init__(self, channels, norm):
+        super().__init__(channels, norm)
+        self.body = nn.Sequential(nn.Conv2d(channels, 4, 7, 7), nn.BatchNorm2d(4))
+        self.body[1].running_mean += 3
+        self.body.requires_grad_(False).train({training})
+
+    def forward(self, x, through):
+        return [on_planes(self.body, x)]
+"""
+
+
+def test_torch_s_batch_norm_is_accepted_only_in_eval_mode(tmp_path, monkeypatch):
+    for name, training in (("still", False), ("moving", True)):
+        (tmp_path / f"{name}.py").write_text(BORROWED.format(training=training))
+    monkeypatch.setattr(trunks, "__path__", [*trunks.__path__, str(tmp_path)])
+    monkeypatch.setattr("shiftshot.nn.trunk.trunk_names", lambda: ["still", "moving"])
+    with pytest.raises(InputError, match="lets queries see each other"):
+        tiny_model(trunk="moving")
+    model, images = tiny_model(trunk="still").train(), torch.rand(3, 1, 28, 28)
+    (convolution,) = (m for m in model.modules() if isinstance(m, torch.nn.Conv2d))
+    expected = (convolution(images) - 3).permute(0, 2, 3, 1).flatten(1)
+    assert_close(model.embedder.embed_batch(images), expected, atol=1e-3, rtol=1e-3)

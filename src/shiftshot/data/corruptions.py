@@ -9,13 +9,14 @@ from itertools import pairwise
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import ArrayLike
-from scipy import ndimage
 
 from shiftshot.common.errors import InputError, unknown
 from shiftshot.common.seeds import derive_seed
 from shiftshot.data import imaging
+from shiftshot.data._blurs import glass_blur, motion_blur
 from shiftshot.data.benchmark import Content
 from shiftshot.data.domains import DOMAIN_SPLITS
+from shiftshot.data.photo_corruptions import FOR_PHOTOS
 
 SIZES = range(28, 513)
 PIXELS_PER_CHUNK = 1 << 20
@@ -27,21 +28,6 @@ def identity(x: np.ndarray, rng: Generator) -> np.ndarray:
 
 def shot_noise(x: np.ndarray, rng: Generator) -> np.ndarray:
     return rng.poisson(3 * x) / 3
-
-
-def glass_blur(x: np.ndarray, rng: Generator) -> np.ndarray:
-    # The published code blurs along one axis only: it mistakes the other for colour channels.
-    def smear(values: np.ndarray) -> np.ndarray:
-        return ndimage.gaussian_filter1d(values, 0.7, axis=2, mode="nearest")
-
-    x = np.floor(smear(x) * 255) / 255
-    images, positions = np.arange(len(x)), range(x.shape[-1] - 1, 1, -1)
-    for row in (*positions, *positions):
-        for column in positions:
-            swap, up, left = rng.integers(0, 2, (3, len(x)))
-            other = images, slice(None), row - up * swap, column - left * swap
-            x[:, :, row, column], x[other] = x[other], x[:, :, row, column].copy()
-    return smear(x)
 
 
 def shear(x: np.ndarray, rng: Generator) -> np.ndarray:
@@ -93,18 +79,6 @@ def canny_edges(x: np.ndarray, rng: Generator) -> np.ndarray:
 def impulse_noise(x: np.ndarray, rng: Generator) -> np.ndarray:
     draw = rng.random(x.shape)
     return np.where(draw < 0.17, draw < 0.17 / 2, x)
-
-
-def motion_blur(x: np.ndarray, rng: Generator) -> np.ndarray:
-    angle = np.radians(rng.uniform(-45, 45, (len(x), 1, 1)))
-    weights = np.exp(-(np.arange(21) ** 2) / 18)
-    images, pixels, last = np.arange(len(x))[:, None, None], np.arange(x.shape[-1]), x.shape[-1] - 1
-    total = np.zeros_like(x).transpose(0, 2, 3, 1)
-    for tap, weight in enumerate(weights / weights.sum()):
-        rows = np.clip(pixels[:, None] + np.rint(tap * np.sin(angle)).astype(int), 0, last)
-        columns = np.clip(pixels + np.rint(tap * np.cos(angle)).astype(int), 0, last)
-        total += weight * x[images, :, rows, columns]
-    return total.transpose(0, 3, 1, 2)
 
 
 def rotate(x: np.ndarray, rng: Generator) -> np.ndarray:
@@ -187,8 +161,6 @@ def corrupt(
         )
     planes, corruption = images if images.ndim == 4 else images[:, None], CORRUPTIONS[domain]
     if content == "photos" or (content is None and _are_photos(planes)):
-        from shiftshot.data.photo_corruptions import FOR_PHOTOS
-
         corruption = FOR_PHOTOS.get(domain, corruption)
     result = np.empty_like(planes)
     for chunk in chunks(planes):

@@ -1,13 +1,17 @@
 """What is wrong with a user's files, gathered so that one run names all of it."""
 
+import re
 import sys
 import warnings
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from tqdm import tqdm
 
 from shiftshot.common.errors import InputError
+
+MOST_ALIKE = 10
 
 
 class ImageWarning(UserWarning):
@@ -25,6 +29,7 @@ class Faults:
         self.failures = 0
         self.errors: list[str] = []
         self.warnings: list[str] = []
+        self._noted: Counter[str] = Counter()
 
     def error(self, message: str) -> None:
         self.failures += 1
@@ -32,6 +37,14 @@ class Faults:
 
     def warn(self, message: str) -> None:
         self._note("warning", message, self.warnings)
+
+    def note(self, name: str, note: str | None) -> None:
+        """Warn of an image. What holds for a whole collection is said of its first few only."""
+        if note:
+            self._noted[kind := re.sub(r"[-+.e]*\d", "", note)] += 1
+            if self._noted[kind] <= MOST_ALIKE:
+                last = " (No more of these will be named.)" * (self._noted[kind] == MOST_ALIKE)
+                self.warn(f"{name}: {note}{last}")
 
     def raise_all(self) -> None:
         if len(self.errors) > 1:

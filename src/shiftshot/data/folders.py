@@ -60,6 +60,7 @@ def build_from_folder(
     faults = Faults(as_they_come=True)
     plan = plan_folder(folder, settings, faults)
     framing = Framing(settings.size, 3 if settings.colour else 1, settings.content, settings.ink)
+    framing = replace(framing, whole=settings.whole, bands=settings.channels)
     framed, files = [], {}
     for domain, classes in plan.files.items():
         files[domain] = kept = {name: list[Path]() for name in classes}

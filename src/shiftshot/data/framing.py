@@ -1,17 +1,20 @@
 """Turn pictures into a model's input. Drawings become bright ink on black, framed like Omniglot."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
+from shiftshot.data._intensity import Kind, Window
 from shiftshot.data.benchmark import Content
 from shiftshot.data.images import Picture
+from shiftshot.data.pages._cells import ink_in_cell
 from shiftshot.data.pages.ink import Found, all_ink, find_ink
-from shiftshot.data.pages.layout import box, folded, is_row
-from shiftshot.data.pages.paper import polarity
+from shiftshot.data.pages.layout import box, folded, is_row, is_writing
+from shiftshot.data.pages.paper import cautious_polarity, polarity
 from shiftshot.data.settings import Ink
 
 GLYPH_SHARE = 0.63  # What the median Omniglot glyph spans of its image, measured the same way.
@@ -23,6 +26,17 @@ CLUTTER = 12  # Marks, in an image of the model's own size.
 LUMINANCE = np.array([0.299, 0.587, 0.114], np.float32)
 
 
+class _Reading(NamedTuple):
+    polarity: Callable[[np.ndarray], float]
+    is_folded: Callable[[np.ndarray, float], bool]
+    knows_cells: bool
+
+
+# How drawings are read. Classifiers and studies that were made with the first keep it.
+_READINGS = {1: _Reading(polarity, is_row, False), 2: _Reading(cautious_polarity, is_writing, True)}
+LATEST_READING = max(_READINGS)
+
+
 @dataclass(frozen=True)
 class Framing:
     size: int
@@ -30,28 +44,49 @@ class Framing:
     content: Content
     ink: Ink = "auto"
     rows: bool = False  # Whether the drawings are mostly rows of letters.
+    whole: bool = False  # Whether a photograph is squashed into the square, and not cropped to it.
+    reading: int = 1  # Of drawings.
+    bands: tuple[int, ...] = ()  # Those to read, counted from 1. By default the first three.
+    windows: Mapping[Kind, Window] = field(default_factory=dict, hash=False)  # Of deep images.
 
     def decided_by(self, examples: Iterable[Picture]) -> "Framing":
         """Settle `auto` by a vote. Without one, each picture will decide for itself."""
         if self.content != "drawings":
             return self
-        votes, kept, stride = 0.0, [], 1
-        for place, picture in enumerate(examples):
+        votes, kept, stride, reading = 0.0, [], 1, _READINGS[self.reading]
+        for place, picture in enumerate(map(self.windowed, examples)):
             # Pages are large, so only a few are kept for the second vote, from all the classes.
             kept += [picture] if place % stride == 0 else []
             if len(kept) > ROW_VOTERS:
                 kept, stride = kept[::2], 2 * stride
             if self.ink == "auto" and picture.cutout is None:
-                votes += polarity(shades_of(page_of(picture)))
+                votes += reading.polarity(shades_of(page_of(picture)))
         ink: Ink = self.ink if not votes else "light" if votes > 0 else "dark"
-        found = (_ink_of(picture, dark_on_light(picture, ink)) for picture in kept)
-        rows = sum(is_row(f.ink, (ROW_ASPECT + ASPECT_AMONG_ROWS) / 2) for f in found if f)
+        found = (
+            self.ink_of(picture, dark_on_light(picture, ink, self.reading)) for picture in kept
+        )
+        aspect = (ROW_ASPECT + ASPECT_AMONG_ROWS) / 2
+        rows = sum(reading.is_folded(f.ink, aspect) for f in found if f)
         return replace(self, ink=ink, rows=rows > len(kept) / 2)
 
     def __call__(self, picture: Picture) -> np.ndarray:
         """uint8 [channels, size, size]. A drawing in which no ink is found is all zeros."""
+        picture = self.windowed(picture)
+        if self.content == "photos" and self.whole:
+            return self._squashed(picture)
         planes = self._photo(picture) if self.content == "photos" else self._drawing(picture)
         return np.rint(np.clip(planes, 0, 1) * 255).astype(np.uint8)
+
+    def windowed(self, picture: Picture) -> Picture:
+        window = self.windows.get(picture.levels.kind) if picture.levels else None
+        return picture.through(window) if window else picture
+
+    def _squashed(self, picture: Picture) -> np.ndarray:
+        shades = (255 * picture.pixels + 0.5).astype(np.uint8)
+        image = Image.fromarray(shades[..., 0] if shades.shape[2] == 1 else shades)
+        image = image.resize((self.size, self.size), Image.Resampling.BICUBIC)
+        image = image.convert("L" if self.channels == 1 else "RGB")
+        return np.atleast_3d(np.array(image)).transpose(2, 0, 1)
 
     def _photo(self, picture: Picture) -> np.ndarray:
         rows, columns, _ = picture.pixels.shape
@@ -59,16 +94,18 @@ class Framing:
         return self._cut(self._in_channels(picture.pixels), (columns / 2, rows / 2), (side, side))
 
     def _drawing(self, picture: Picture) -> np.ndarray:
-        page = dark_on_light(picture, self.ink)
+        page = dark_on_light(picture, self.ink, self.reading)
         shades = shades_of(page)
-        if (found := _ink_of(picture, page)) is None:
+        if (found := self.ink_of(picture, page)) is None:
             return np.zeros((self.channels, self.size, self.size))
         if shades.shape == (self.size, self.size) and found.marks >= CLUTTER:
             return self._in_channels(1 - page).transpose(2, 0, 1)  # Prepared, and then corrupted.
         ink = found.ink[..., None]
         if self.channels == 3 and picture.cutout is None:
             ink = ink * (1.01 - page) / (1.01 - shades[..., None])  # The pen's own colour.
-        if is_row(found.ink, ASPECT_AMONG_ROWS if self.rows else ROW_ASPECT):
+        if _READINGS[self.reading].is_folded(
+            found.ink, ASPECT_AMONG_ROWS if self.rows else ROW_ASPECT
+        ):
             ink = folded(ink)
             centre, sides = box(ink.max(-1))
             planes = self._cut(self._in_channels(ink), centre, sides / ROW_SHARE)
@@ -76,6 +113,12 @@ class Framing:
             centre, sides = box(found.ink)
             planes = self._cut(self._in_channels(ink), centre, [sides.max() / GLYPH_SHARE] * 2)
         return planes / max(planes.max(), 1e-6)
+
+    def ink_of(self, picture: Picture, page: np.ndarray) -> Found | None:
+        if picture.cutout is not None:
+            return all_ink(picture.cutout)
+        in_cell = _READINGS[self.reading].knows_cells and ink_in_cell(shades_of(page))
+        return in_cell or find_ink(shades_of(page), page)
 
     def _in_channels(self, pixels: np.ndarray) -> np.ndarray:
         pixels = shades_of(pixels)[..., None] if self.channels == 1 else pixels
@@ -93,10 +136,6 @@ class Framing:
         )
 
 
-def _ink_of(picture: Picture, page: np.ndarray) -> Found | None:
-    return find_ink(shades_of(page), page) if picture.cutout is None else all_ink(picture.cutout)
-
-
 def page_of(picture: Picture) -> np.ndarray:
     return picture.pixels if picture.sheet is None else picture.sheet
 
@@ -105,10 +144,10 @@ def shades_of(pixels: np.ndarray) -> np.ndarray:
     return pixels @ LUMINANCE if pixels.shape[2] == 3 else pixels[..., 0]
 
 
-def dark_on_light(picture: Picture, ink: Ink) -> np.ndarray:
+def dark_on_light(picture: Picture, ink: Ink, reading: int = 1) -> np.ndarray:
     """A drawing's pixels [rows, columns, 1 or 3], as the negative if its ink is light."""
     if picture.cutout is not None:
         return 1 - picture.cutout[..., None]
     page = page_of(picture)
-    light = ink == "light" or (ink == "auto" and polarity(shades_of(page)) > 0)
+    light = ink == "light" or (ink == "auto" and _READINGS[reading].polarity(shades_of(page)) > 0)
     return 1 - page if light else page

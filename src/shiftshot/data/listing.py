@@ -11,12 +11,30 @@ from shiftshot.data.faults import Faults
 
 SYSTEM_NAMES = {
     *("thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "$recycle.bin", "@eadir", "icon\r"),
+    *("picasa.ini", "system volume information", "recycler", "lost+found", "#recycle"),
+    *("ehthumbs_vista.db", "zbthumbnail.info", "pspbrwse.jbf", "__pycache__"),
 }
 # Notes and sidecars. Any other file is taken for an image, whatever its extension.
 NOT_IMAGES = {
     *(".txt", ".md", ".csv", ".json", ".xml", ".yaml", ".yml", ".xmp", ".aae", ".dvc", ".lnk"),
-    ".safetensors",
+    *(".jsonl", ".lock"),
+    *(
+        ".safetensors",
+        ".ini",
+        ".db",
+        ".url",
+        ".log",
+        ".tsv",
+        ".xlsx",
+        ".ods",
+        ".pp3",
+        ".dop",
+        ".thm",
+    ),
+    *(".tfw", ".jgw", ".pgw", ".prj", ".ovr"),
 }
+# Windows keeps these beside a download, and they become files when copied to Linux.
+STREAMS = ("zone.identifier", ":encryptable", "com.dropbox.attrs", "com.dropbox.attributes")
 SPLIT_NAMES = {"train", "training", "val", "valid", "validation", "dev", "test", "testing"}
 
 Classes = dict[str, list[Path]]
@@ -26,7 +44,8 @@ Folders = Sequence[Path]  # Several, if their names differ only in Unicode form.
 def _visible(folder: Path) -> list[Path]:
     def shown(entry: os.DirEntry[str]) -> bool:
         name = entry.name.lower()
-        sidecar = os.path.splitext(name)[1] in NOT_IMAGES and not entry.is_dir()
+        noted = os.path.splitext(name)[1] in NOT_IMAGES or name.endswith(STREAMS)
+        sidecar = noted and not entry.is_dir()
         return not (name.startswith((".", "~$")) or name in SYSTEM_NAMES or sidecar)
 
     try:

@@ -7,7 +7,8 @@ photograph white, and on larger images fog grows stronger and the blurs milder.
 import numpy as np
 from numpy.random import Generator
 
-from shiftshot.data import corruptions, imaging
+from shiftshot.data import imaging
+from shiftshot.data._blurs import glass_blur, motion_blur
 
 NATIVE_SIZE = 28
 
@@ -37,6 +38,6 @@ def _resized(x: np.ndarray, size: int) -> np.ndarray:
 FOR_PHOTOS: dict[str, imaging.Corruption] = {
     "brightness": brightness,
     "fog": fog,
-    "glass_blur": _at_native_size(corruptions.glass_blur),
-    "motion_blur": _at_native_size(corruptions.motion_blur),
+    "glass_blur": _at_native_size(glass_blur),
+    "motion_blur": _at_native_size(motion_blur),
 }

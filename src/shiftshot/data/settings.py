@@ -1,14 +1,15 @@
 """The `data` block of params.yaml."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
 from shiftshot.common.config import Config
 from shiftshot.data.benchmark import Content
 
 Ink = Literal["auto", "dark", "light"]
+Bands = Annotated[tuple[PositiveInt, ...], Field(max_length=3)]  # Of an image, counted from 1.
 DEFAULT_FOLDER = Path("images")
 FOR_ANY_SOURCE = ("rotations", "test_domains", "corruptions", "seed")
 
@@ -19,6 +20,8 @@ class DataSettings(Config):
     content: Content = "drawings"
     ink: Ink = "auto"
     colour: bool = False
+    whole: bool = False  # Squash a photograph into the square, rather than crop it.
+    channels: Bands = ()
     size: int = Field(default=28, ge=28, le=128)
     rotations: bool = False
     validation_share: float = Field(default=0.15, gt=0, lt=1)

@@ -1,10 +1,12 @@
 """Where a symbol's ink lies, and how a long row of it is folded to fit a square."""
 
 import numpy as np
+from scipy import ndimage
 
 from shiftshot.data.pages.marks import INK_THRESHOLD
 
 STRAY_INK = 0.005  # The share of ink, on each side, that may lie outside the symbol's box.
+RAGGED = 1.3  # How far the outline of writing goes in and out, for each step along it.
 
 
 def box(ink: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -38,3 +40,18 @@ def _extent(profile: np.ndarray) -> tuple[float, float]:
     cumulative = np.concatenate([[0], profile.cumsum(dtype=np.float64)]) / profile.sum()
     first, last = np.interp([STRAY_INK, 1 - STRAY_INK], cumulative, np.arange(len(cumulative)))
     return float(first), float(last)
+
+
+def is_writing(ink: np.ndarray, least_aspect: float) -> bool:
+    """Whether it is a row whose outline goes in and out, like a word's and unlike a guitar's."""
+    if not is_row(ink, least_aspect):
+        return False
+    strokes = ink > INK_THRESHOLD
+    (around,) = ndimage.find_objects(strokes.astype(np.uint8))
+    row = (
+        strokes[around].T
+        if strokes[around].shape[0] > strokes[around].shape[1]
+        else strokes[around]
+    )
+    depths = (np.where(row.any(0), side.argmax(0), len(row) / 2) for side in (row, row[::-1]))
+    return bool(max(np.abs(np.diff(depth)).mean() for depth in depths) >= RAGGED)

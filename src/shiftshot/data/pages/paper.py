@@ -116,3 +116,20 @@ def _closed(plane: np.ndarray, share: float) -> np.ndarray:
 def _plane_terms(shape: tuple[int, ...]) -> list[np.ndarray]:
     down, across = (np.linspace(-1, 1, length, dtype=np.float32) for length in shape)
     return [np.ones((1, 1), np.float32), down[:, None], across[None]]
+
+
+def cautious_polarity(shades: np.ndarray) -> float:
+    """As `polarity`, but the ink is light only on clear evidence.
+
+    In a bold letter cropped to its ink, the gaps look like light strokes. Real ones have dark paper
+    all round them, or else are far narrower than that paper.
+    """
+    if (vote := polarity(shades)) in (-1, 0):
+        return vote
+    small = reduced(shades, 2 * COARSE_SIDE)
+    is_light = small > np.mean([np.quantile(small, 0.05), middle(small, 0.9).max()])
+    light, dark = (
+        ndimage.distance_transform_edt(np.pad(m, 1)).max() for m in (is_light, ~is_light)
+    )
+    is_clear = rim(is_light).mean() < 0.02 or middle(is_light).mean() < 0.1 or dark > 2 * light
+    return 1 if is_clear else -0.25
