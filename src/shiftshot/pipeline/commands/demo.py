@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 from tqdm import tqdm
@@ -16,6 +17,7 @@ from shiftshot.pipeline.stage import PARAMS, WORK, read_params
 FIRST = "train@baseline_leo"
 SHORT = ("table1", "table3", "experiment", "figure11", "latents@figure13", "reconstruct@figure14")
 EVERYTHING = ("dvc.yaml", "stages/bilevel/dvc.yaml")
+WITH_PHOTOS = ("stages/transfer/dvc.yaml",)
 MARKER = WORK / "demo"
 
 
@@ -31,9 +33,10 @@ def run_demo(folder: Path, everything: bool, jobs: int | None = None) -> list[st
     )
 
     with contextlib.chdir(folder):
-        failed = reproduce(
-            EVERYTHING if everything else SHORT, jobs, on_done=_announce, first=[FIRST]
+        targets = (
+            EVERYTHING + WITH_PHOTOS * bool(find_spec("transformers")) if everything else SHORT
         )
+        failed = reproduce(targets, jobs, on_done=_announce, first=[FIRST])
         if failed:
             return failed
         print(f"\n{show_tables()}")

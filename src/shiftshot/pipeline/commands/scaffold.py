@@ -16,7 +16,7 @@ STUDY_FILES = (
     *("params.yaml", "dvc.yaml", "stages", "images/README.md"),
     *(".gitattributes", ".gitignore", ".dvcignore", ".dvc/config", ".dvc/.gitignore"),
 )
-LEFT_OUT = shutil.ignore_patterns("__pycache__", "_study", "dvc.lock")
+LEFT_OUT = shutil.ignore_patterns("__pycache__", "_study", "dvc.lock", ".#*")
 
 
 def template() -> Path:

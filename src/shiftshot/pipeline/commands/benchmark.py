@@ -1,0 +1,52 @@
+"""`shiftshot show` and `compare`, for the runs of the benchmark on real domains."""
+
+from pathlib import Path
+from typing import Any
+
+from shiftshot.common.errors import InputError
+from shiftshot.pipeline.commands.revisions import WORKSPACE, files_at
+from shiftshot.pipeline.recipes.transfer_settings import FILE, read_settings
+from shiftshot.pipeline.transfer_results import read_grid, read_run
+from shiftshot.report.document import Block, Text
+from shiftshot.report.transfer import document, tables
+from shiftshot.report.transfer.grid import Run
+
+TABLES = "transfer"
+
+
+def find_run(root: Path, name: str) -> Run | None:
+    """`[REVISION:][ENCODER/]HEAD`; None if that names no head of the benchmark."""
+    revision, _, run = name.rpartition(":")
+    if not (root / FILE).is_file() or (root / "metrics" / "runs" / f"{run}.json").is_file():
+        return None
+    settings, (encoder, _, head) = read_settings(root), run.rpartition("/")
+    default = settings.tuned_on if head in settings.tuned_heads else next(iter(settings.encoders))
+    if head not in settings.heads | settings.tuned_heads:
+        return None
+    if found := read_run(settings, encoder or default, head, files_at(root, revision or WORKSPACE)):
+        return found
+    raise InputError(
+        f"{name} has no result; `shiftshot repro {FILE.with_name('dvc.yaml')}` computes them"
+    )
+
+
+def compare_runs(root: Path, first: str, second: str) -> dict[str, Any] | None:
+    a, b = find_run(root, first), find_run(root, second)
+    if not (a or b):
+        return None
+    if not (a and b):
+        raise InputError(f"only one of {first} and {second} is a run of the benchmark")
+    targets = [name for name, entry in read_settings(root).sets.items() if entry.role == "target"]
+    return tables.compare([first, second], a, b, targets)
+
+
+def shown(root: Path, name: str) -> list[Block] | None:
+    if name != TABLES:
+        run = find_run(root, name)
+        return [tables.run_table(name, run)] if run else None
+    grid = read_grid(read_settings(root), files_at(root, WORKSPACE))
+    if not grid.runs:
+        raise InputError(
+            f"{name} has no result yet; `shiftshot repro stages/transfer/dvc.yaml` computes it"
+        )
+    return [*document.headline(grid), Text(document.scope(grid))]

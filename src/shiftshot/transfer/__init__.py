@@ -1,0 +1,1 @@
+"""Few-shot learning on any encoder: encoders, heads, a feature cache and one scoring loop."""

@@ -1,0 +1,123 @@
+"""An encoder with a head: all that is needed to learn a task from examples."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from shiftshot.common.config import Config, parse
+from shiftshot.common.errors import InputError
+from shiftshot.data.framing import Framing
+from shiftshot.transfer._encoder import FINAL, Encoder, Task
+from shiftshot.transfer._head import Head, head_class
+from shiftshot.transfer._together import scored_together
+
+AUTO = "auto"
+
+
+@dataclass(frozen=True)
+class Recogniser:
+    """An encoder with a head. Make one with `of`.
+
+    Example:
+        >>> import torch
+        >>> recogniser = Recogniser.of(open_model(), "ridge", {"ridge": 0.3})
+        >>> size = recogniser.framing.size
+        >>> rows = recogniser.inputs(torch.randint(256, (5, 1, size, size), dtype=torch.uint8))
+        >>> recogniser.learn(rows[:2], torch.tensor([0, 1])).scores(rows[2:]).shape
+        torch.Size([3, 2])
+    """
+
+    encoder: Encoder
+    head_name: str
+    head: type[Head]
+    settings: Config
+    together: bool = False
+    prior: Tensor | None = None
+
+    @classmethod
+    def of(
+        cls,
+        encoder: Encoder,
+        head: str = AUTO,
+        settings: Mapping[str, Any] | None = None,
+        *,
+        together: bool = False,
+        prior: Tensor | None = None,
+    ) -> "Recogniser":
+        """With the head of that name. With `together`, the queries inform each other."""
+        kind = head_class(head)
+        parsed = parse(kind.Settings, dict(settings or {}))
+        alone = cls(kind.encoder_for(encoder, parsed), head, kind, parsed, prior=prior)
+        return alone.joined() if together else alone
+
+    def joined(self) -> "Recogniser":
+        """The same, with queries that inform each other."""
+        if self.head.reads == "network":
+            raise InputError(f"together: needs a head on frozen features, not {self.head_name}")
+        return replace(self, together=True)
+
+    @property
+    def framing(self) -> Framing:
+        return self.encoder.framing
+
+    @property
+    def device(self) -> torch.device:
+        return self.encoder.device
+
+    @property
+    def sharpness(self) -> float:
+        """The factor that usually turns its scores into logits."""
+        return self.encoder.own_sharpness if self._is_model_s_own else self.head.sharpness
+
+    def inputs(self, framed: Tensor) -> Tensor:
+        """All the work on uint8 images that does not depend on the task."""
+        return self.encoder(framed)
+
+    @torch.no_grad()
+    def learn(self, inputs: Tensor, labels: Tensor) -> Task:
+        """Learn one task. The result gives `scores` and `embed`s, both of such inputs."""
+        if self._is_model_s_own:
+            task = self.encoder.own_task(inputs, labels)
+            return _Learned(
+                task, _Features(Tensor.detach, slice(None)), inputs, labels, self.together
+            )
+        part = self.encoder.parts[FINAL] if self.head.reads == "final" else slice(None)
+        features = _Features(self.encoder.for_task(inputs, labels), part)
+        head, examples = self.head(self.settings, self.encoder, self.prior), features(inputs)
+        head.fit(examples, labels)
+        return _Learned(head, features, examples, labels, self.together)
+
+    @property
+    def _is_model_s_own(self) -> bool:
+        return self.head_name == AUTO and bool(self.encoder.own_sharpness)
+
+
+@dataclass(frozen=True)
+class _Features:
+    adapted: Callable[[Tensor], Tensor]
+    part: slice
+
+    def __call__(self, rows: Tensor) -> Tensor:
+        return self.adapted(rows[:, self.part])
+
+
+@dataclass(frozen=True)
+class _Learned:
+    task: Task
+    features: Callable[[Tensor], Tensor]
+    examples: Tensor
+    labels: Tensor
+    together: bool
+
+    @torch.no_grad()
+    def scores(self, queries: Tensor) -> Tensor:
+        if self.together:
+            return scored_together(self.task, self.examples, self.labels, self.features(queries))
+        return self.task.scores(self.features(queries))
+
+    @torch.no_grad()
+    def embed(self, inputs: Tensor) -> Tensor:
+        return self.task.embed(self.features(inputs))

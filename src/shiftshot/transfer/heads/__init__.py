@@ -1,0 +1,1 @@
+"""Heads, by name: each file here defines one `Head`."""

@@ -1,0 +1,66 @@
+"""Check the benchmark's sets and encoders before anything is computed, and describe them.
+
+DVC cannot watch what lies outside the study. So this stage always runs, and writes digests of it.
+"""
+
+import hashlib
+from pathlib import Path
+
+from shiftshot.common.errors import InputError
+from shiftshot.common.files import write_json
+from shiftshot.data.sources import data_root
+from shiftshot.pipeline.digests import content_digest
+from shiftshot.pipeline.params import ParamReader, in_study
+from shiftshot.pipeline.recipes.transfer_inputs import DESCRIBED, EncoderSource, SetSource
+from shiftshot.pipeline.recipes.transfer_settings import FILE, read_settings
+from shiftshot.pipeline.stage import Stage
+from shiftshot.pipeline.stamps import Plan
+from shiftshot.pipeline.transfer_results import RESULTS
+from shiftshot.transfer._hub import REVISIONS, locate
+
+
+class InputsPlan(Plan):
+    sets: list[SetSource]
+    encoders: dict[str, EncoderSource]
+
+
+def plan(params: ParamReader) -> InputsPlan:
+    settings = read_settings()
+    return InputsPlan(
+        sets=[SetSource.named(params, name) for name in settings.sets],
+        encoders={name: EncoderSource.named(params, name) for name in settings.encoders},
+    )
+
+
+def main(stage: Stage, chosen: InputsPlan) -> None:
+    if missing := [str(source.folder) for source in chosen.sets if not source.locate()]:
+        raise InputError(
+            f"{data_root()} lacks {', '.join(missing)}. docs/benchmark.md says where to get each; "
+            f"or set SHIFTSHOT_DATA, or take their lines out of {FILE}"
+        )
+    (RESULTS / "tuned").mkdir(parents=True, exist_ok=True)  # The report lists it, even if empty.
+    for source in chosen.sets:
+        listed, digest = source.files(), hashlib.sha256()
+        for domain, classes in listed.items():
+            for name, files in classes.items():
+                digest.update(repr((domain, name, [*map(content_digest, files)])).encode())
+        described = {
+            "classes": len({name for classes in listed.values() for name in classes}),
+            "images": sum(len(files) for classes in listed.values() for files in classes.values()),
+            "digest": digest.hexdigest()[:16],
+        }
+        write_json(DESCRIBED / "sets" / f"{source.name}.json", described)
+    for name, encoder in chosen.encoders.items():
+        origin = {"source": encoder.source, "revision": _revision(encoder)}
+        write_json(DESCRIBED / "encoders" / f"{name}.json", origin)
+
+
+def _revision(encoder: EncoderSource) -> str:
+    if (local := in_study(Path(encoder.source))).exists():
+        return content_digest(local)
+    if encoder.is_model():
+        raise InputError(f"{local} does not exist; train it first, with `dvc repro {local}`")
+    if encoder.is_random():
+        encoder.open("cpu")  # Once, before stages side by side would each write it.
+        return "random"
+    return REVISIONS.get(encoder.source) or locate(encoder.source).revision

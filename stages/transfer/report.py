@@ -1,0 +1,36 @@
+"""The benchmark's summary, tables and picture."""
+
+from pathlib import Path
+
+from shiftshot.common.files import read_json, write_json, write_text
+from shiftshot.pipeline.params import ParamReader
+from shiftshot.pipeline.recipes.transfer_settings import Settings, read_settings
+from shiftshot.pipeline.stage import Stage
+from shiftshot.pipeline.stamps import Plan
+from shiftshot.pipeline.transfer_results import read_grid
+from shiftshot.report.document import to_latex, to_markdown
+from shiftshot.report.style import save
+from shiftshot.report.transfer.document import document, scope
+from shiftshot.report.transfer.figure import gains_figure
+
+PICTURE = Path("plots/transfer/gains.png")
+
+
+class ReportPlan(Plan):
+    settings: Settings
+
+
+def plan(params: ParamReader) -> ReportPlan:
+    return ReportPlan(settings=read_settings().model_copy(update={"profiles": {}}))
+
+
+def main(stage: Stage, chosen: ReportPlan) -> None:
+    grid = read_grid(chosen.settings, lambda path: read_json(stage.input(path)))
+    accuracies = grid.table("accuracy")
+    write_json("metrics/transfer/summary.json", accuracies.pop("within"))
+    write_json("metrics/transfer/conditions.json", accuracies)
+    write_json("metrics/transfer/intervals.json", grid.table("ci95"))
+    save(gains_figure(grid), PICTURE)
+    blocks = document(grid, PICTURE)
+    write_text("plots/transfer/tables.tex", to_latex(blocks, scope(grid)))
+    write_text("docs/benchmark_results.md", to_markdown(blocks, Path("docs")))

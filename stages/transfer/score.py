@@ -1,0 +1,116 @@
+"""Score one head: on all of an encoder's sets, or on one set if the head back-propagates."""
+
+from collections.abc import Iterable
+
+from torch import Tensor
+
+from shiftshot.common.files import write_json
+from shiftshot.common.modelfile import ModelFile
+from shiftshot.pipeline.params import ParamReader
+from shiftshot.pipeline.recipes import transfer_inputs as inputs
+from shiftshot.pipeline.recipes.scoring import scoring_settings
+from shiftshot.pipeline.recipes.transfer_inputs import EncoderSource, SetSource
+from shiftshot.pipeline.recipes.transfer_scoring import score_set
+from shiftshot.pipeline.recipes.transfer_settings import HeadEntry, Protocol, read_settings
+from shiftshot.pipeline.stage import Stage
+from shiftshot.pipeline.stamps import Plan
+from shiftshot.training.hardware import Hardware
+from shiftshot.transfer.base import FINAL, Encoder, Recogniser
+
+
+class ScorePlan(Plan):
+    encoder: EncoderSource
+    entry: HeadEntry
+    sets: list[SetSource]
+    protocol: Protocol
+    episodes: int
+    hardware: Hardware
+
+    def recogniser(self, encoder: Encoder, prior: Tensor | None = None) -> Recogniser:
+        entry = self.entry
+        return Recogniser.of(
+            encoder, entry.head, entry.settings, together=entry.together, prior=prior
+        )
+
+    def description(self) -> dict[str, object]:
+        return {
+            "encoder": self.encoder.source,
+            "head": self.entry.head,
+            "settings": self.entry.settings,
+            "transductive": self.entry.together,
+        }
+
+
+def _plan(
+    params: ParamReader, encoder: str, head: str, sets: Iterable[str], episodes: int
+) -> ScorePlan:
+    settings, source = read_settings(), EncoderSource.named(params, encoder)
+    return ScorePlan(
+        imports=(f"shiftshot.transfer.heads.{settings.head(head).head}", *source.imports()),
+        encoder=source,
+        entry=settings.head(head),
+        sets=[SetSource.named(params, name) for name in sets],
+        protocol=settings.protocol,
+        episodes=episodes,
+        hardware=scoring_settings(params)["hardware"],
+    )
+
+
+def plan(params: ParamReader, encoder: str, head: str) -> ScorePlan:
+    settings = read_settings()
+    return _plan(params, encoder, head, settings.sets, settings.budget(params).episodes)
+
+
+def main(stage: Stage, chosen: ScorePlan, encoder_name: str, head: str) -> None:
+    chosen.hardware.claim()
+    encoder = (
+        chosen.encoder.open(chosen.hardware.device) if chosen.encoder.is_model() else Encoder()
+    )
+    found, synthetic = {}, False
+    for source in chosen.sets:
+        file = stage.input(inputs.features_file(encoder_name, source.name))
+        found[source.name], encoder.parts, made_up = inputs.read_features(file)
+        synthetic |= made_up
+    # A few-shot model has no features but in a task, so there is nothing to pre-train on.
+    development = {
+        s.name: (found[s.name].rows[:, encoder.parts[FINAL]], found[s.name].labels())
+        for s in chosen.sets
+        if s.role == "development" and not chosen.encoder.is_model()
+    }
+
+    def prior(without: str | None) -> Tensor | None:
+        untrained = chosen.recogniser(encoder)
+        others = [pair for name, pair in development.items() if name != without]
+        return untrained.head.pretrain(untrained.settings, others)
+
+    whole, results = prior(None), {}
+    for name, encoded in found.items():
+        recogniser = chosen.recogniser(encoder, prior(name) if name in development else whole)
+        options = {"skewed": chosen.entry.skewed, "across": True}
+        results[name] = score_set(recogniser, encoded, chosen.protocol, chosen.episodes, **options)
+    result = chosen.description() | {"synthetic": synthetic, "sets": results}
+    write_json(f"metrics/transfer/runs/{encoder_name}/{head}.json", result)
+    learned = {} if whole is None else {FINAL: whole.half()}
+    ModelFile("prior", chosen.description(), learned).write(
+        f"models/transfer/{encoder_name}/{head}.safetensors"
+    )
+
+
+def plan_tuned(params: ParamReader, head: str, name: str) -> ScorePlan:
+    settings = read_settings()
+    return _plan(params, settings.tuned_on, head, [name], settings.budget(params).tuned_episodes)
+
+
+def tuned(stage: Stage, chosen: ScorePlan, head: str, name: str) -> None:
+    chosen.hardware.claim()
+    stage.input(inputs.DESCRIBED / "sets" / f"{name}.json")
+    recogniser, (source,) = (
+        chosen.recogniser(chosen.encoder.open(chosen.hardware.device)),
+        chosen.sets,
+    )
+    found = inputs.encoded(source, recogniser.encoder)
+    options = {"skewed": chosen.entry.skewed, "across": False}
+    scores = score_set(recogniser, found, chosen.protocol, chosen.episodes, **options)
+    synthetic = chosen.encoder.is_random() or source.is_generated()
+    result = chosen.description() | {"synthetic": synthetic, "sets": {name: scores}}
+    write_json(f"metrics/transfer/tuned/{head}/{name}.json", result)
