@@ -1,0 +1,1 @@
+"""What the bundled model for drawings is trained on, and how."""
