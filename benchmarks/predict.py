@@ -28,6 +28,7 @@ def write_job(folder: Path, queries: int) -> None:
 
 
 if __name__ == "__main__":
+    os.environ["SHIFTSHOT_FEATURE_CACHE"] = "off"  # The queries are all one picture.
     for count in map(int, sys.argv[1:] or ["10", "1000", "100000"]):
         with tempfile.TemporaryDirectory() as scratch:
             write_job(Path(scratch), count)

@@ -4,13 +4,13 @@ import csv
 import io
 import json
 import pickle
+import re
 import shutil
 
 import numpy as np
 import pytest
 import torch
 from PIL import Image
-from scipy import ndimage
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression, Ridge
@@ -18,58 +18,22 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 
 from drawings import drawings
+from photos import COLOURS, LABELS, photographs, write_backbone
 from shiftshot import FewShotClassifier, InputError
+from shiftshot.common.modelfile import ModelFile
 from shiftshot.own_images import backbone as backbones
+from shiftshot.own_images import storage
 from shiftshot.own_images.calibration import fit_sharpness
 from shiftshot.own_images.recognisers import RidgeHead
 from shiftshot.training.loop import seeded
+from shiftshot.transfer._backbone import BackboneEncoder
 
-COLOURS = {"moss": (60, 150, 60), "rust": (170, 80, 40), "sky": (70, 110, 190)}
 DRAWN = [image for row in drawings(3, 4) for image in row]
-LABELS = np.repeat(list(COLOURS), 4)
-
-
-def photographs(each=4, seed=0):
-    rng = np.random.default_rng(seed)
-
-    def photograph(colour):
-        texture = ndimage.gaussian_filter(rng.normal(0, 150, (*rng.integers(50, 90, 2), 1)), 1.5)
-        return np.clip(colour + texture, 0, 255).astype(np.uint8)
-
-    return [photograph(colour) for colour in COLOURS.values() for _ in range(each)]
-
-
-def write_backbone(folder, seed=0):
-    from transformers import BitImageProcessor, Dinov2Config, Dinov2Model
-
-    shape = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2}
-    with seeded(seed):
-        Dinov2Model(Dinov2Config(**shape, image_size=28, patch_size=14)).save_pretrained(folder)
-    BitImageProcessor(crop_size={"height": 28, "width": 28}).save_pretrained(folder)
-    return folder
-
-
-@pytest.fixture(scope="module")
-def backbone(tmp_path_factory):
-    return write_backbone(tmp_path_factory.mktemp("backbone"))
-
-
-@pytest.fixture
-def as_default(backbone, monkeypatch):
-    monkeypatch.setattr("shiftshot.own_images.choosing.DEFAULT_BACKBONE", str(backbone))
 
 
 @pytest.fixture(params=["drawings", "photos"])
 def case(request, as_default):
     return request.param, DRAWN if request.param == "drawings" else photographs()
-
-
-@pytest.fixture
-def album(tmp_path):
-    for place, (image, label) in enumerate(zip(photographs(), LABELS, strict=True)):
-        (tmp_path / "album" / label).mkdir(parents=True, exist_ok=True)
-        Image.fromarray(image).save(tmp_path / "album" / label / f"{place}.jpg")
-    return tmp_path / "album"
 
 
 def test_it_chooses_its_recogniser_and_scores_each_query_alone(case):
@@ -111,7 +75,6 @@ def test_a_backbone_that_has_changed_is_noticed(tmp_path):
     folder = write_backbone(tmp_path / "backbone")
     FewShotClassifier(backbone=folder).fit(photographs(), LABELS).save(tmp_path / "saved")
     write_backbone(folder, seed=1)
-    backbones.open_backbone.cache_clear()
     with pytest.raises(InputError, match="has changed since"):
         FewShotClassifier.load(tmp_path / "saved")
 
@@ -188,7 +151,6 @@ def test_offline_or_without_the_extra_the_message_says_what_to_do(run, album, mo
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     status = run("predict", "--support", album, "--backbone", "example/absent", album)[0]
     assert "hf download example/absent" in status
-    backbones.open_backbone.cache_clear()
     monkeypatch.setattr(backbones, "find_spec", lambda name: None)
     assert "pip install 'shiftshot[photos]'" in run("predict", "--support", album, album)[0]
 
@@ -213,13 +175,14 @@ def test_evaluate_embeds_each_file_once_and_names_the_confusions(
     for place, image in enumerate(photographs(seed=1)[:4]):
         (album / "lichen").mkdir(exist_ok=True)
         Image.fromarray(image).save(album / "lichen" / f"{place}.jpg")
-    real, embedded = backbones.Backbone.__call__, []
+    monkeypatch.setenv("SHIFTSHOT_FEATURE_CACHE", str(album.parent / "cache"))
+    real, embedded = BackboneEncoder.__call__, []
 
     def counting(self, images):
         embedded.extend(filter(torch.any, images))
         return real(self, images)
 
-    monkeypatch.setattr(backbones.Backbone, "__call__", counting)
+    monkeypatch.setattr(BackboneEncoder, "__call__", counting)
     picture = album.parent / "confusions.png"
     result = json.loads(run("evaluate", album, "--way", 4, "--confusions", picture)[1])
     assert len(embedded) == 16 and result["content"] == "photos" and picture.exists()
@@ -242,3 +205,101 @@ def test_the_real_backbone_tells_flowers_apart(real_data):
     classifier = FewShotClassifier().fit(files[:, 0], range(4))
     assert classifier.content_ == "photos"
     assert classifier.score(files[:, 1:].ravel(), np.arange(4).repeat(4)) > 0.85
+
+
+def test_the_subject_may_be_at_the_edge_and_a_first_release_s_file_still_crops(backbone, tmp_path):
+    def wide(colour):
+        pixels = np.full((40, 160, 3), 120, np.uint8)
+        pixels[:, :40] = colour
+        return pixels
+
+    images = [wide(colour) for colour in COLOURS.values()]
+    classifier = FewShotClassifier(backbone=backbone, head="ridge").fit(images, list(COLOURS))
+    assert classifier.predict(images).tolist() == list(COLOURS)
+    classifier.save(path := tmp_path / "saved")
+    file = ModelFile.read(path, storage.KIND)
+    for key in ("whole", "windows", "reading", "familiar_above", "own_features", "label_type"):
+        del file.spec[key]
+    del file.spec["params"]["head"]
+    file.write(path)
+    first = FewShotClassifier.load(path)
+    assert first.head == "ridge" and np.ptp(first.predict_proba(images), axis=0).max() < 1e-6
+
+
+def test_integer_labels_may_be_unknown_and_that_counts_as_wrong():
+    classifier, labels = FewShotClassifier(unknown_below=1), np.arange(3).repeat(4)
+    assert cross_val_score(classifier, DRAWN, labels, cv=2, error_score="raise").max() < 0.2
+    assert classifier.set_params(unknown_below=0.4).fit(DRAWN, labels).score(DRAWN, labels) == 1
+
+
+@pytest.mark.parametrize(
+    "one", [np.zeros((30, 40, 3), np.uint8), np.zeros((30, 40)), DRAWN[0], torch.zeros(30, 40, 4)]
+)
+def test_a_single_image_must_be_in_a_list(one):
+    with pytest.raises(InputError, match="in a list"):
+        FewShotClassifier().fit(DRAWN[::4], [0, 1, 2]).predict(one)
+
+
+@pytest.mark.parametrize(
+    "labels", [[0.5, 1.5, 2.2], [0, 1, np.nan], ["a", "b", None], ["a", "b", np.nan], [1, 2, 2**70]]
+)
+def test_labels_that_are_not_classes_are_refused(labels):
+    with pytest.raises(InputError, match="labels: "):
+        FewShotClassifier().fit(DRAWN[::4], labels)
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        np.array(["2020-01-01", "2021-02-03", "2022-04-05"], "datetime64[ns]"),
+        np.array([1, 2**63 + 1, 2**64 - 1], np.uint64),
+        np.array([1, 2, 3], np.float32),
+        np.array(["a", "007", "é"], object),
+    ],
+)
+def test_labels_and_numpy_options_come_back_the_same(labels, tmp_path):
+    options = {"unknown_below": np.float32(0.25), "ridge": np.float32(0.5), "size": np.int64(28)}
+    classifier = FewShotClassifier(**options).fit(DRAWN[::4], labels)
+    classifier.save(tmp_path / "saved")
+    opened = FewShotClassifier.load(tmp_path / "saved")
+    assert opened.classes_.dtype == labels.dtype and (opened.classes_ == np.sort(labels)).all()
+    assert opened.get_params() == classifier.get_params()
+
+
+def test_what_is_saved_is_what_was_fitted(backbone, tmp_path):
+    classifier = FewShotClassifier(backbone=backbone).fit(photographs(), LABELS)
+    before = classifier.predict_proba(photographs(seed=1))
+    classifier.set_params(ridge=100, head="nearest_mean").save(tmp_path / "saved")
+    after = FewShotClassifier.load(tmp_path / "saved").predict_proba(photographs(seed=1))
+    assert np.array_equal(before, after)
+
+
+def test_saving_replaces_no_other_file(run, album, as_default, tmp_path):
+    example = next(album.rglob("*.jpg"))
+    before = example.read_bytes()
+    with pytest.raises(InputError, match="is not a saved classifier"):
+        FewShotClassifier().fit(DRAWN[::4], [0, 1, 2]).save(example)
+    both = "--save", tmp_path / "x.png", "--sheet", tmp_path / "x.png"
+    assert "a name of its own" in run("predict", "--support", album, *both, album)[0]
+    assert example.read_bytes() == before and not (tmp_path / "x.png").exists()
+
+
+def test_a_backbone_that_has_moved_is_found_again(run, album, tmp_path):
+    old, saved = write_backbone(tmp_path / "old"), tmp_path / "saved"
+    first = run("predict", "--support", album, "--backbone", old, "--save", saved, album)[1]
+    new = old.rename(tmp_path / "new")
+    assert "--backbone" in run("predict", "--classifier", saved, album)[0]
+    assert run("predict", "--classifier", saved, "--backbone", new, album)[:2] == (0, first)
+
+
+def test_a_file_in_two_classes_is_named(run, album, as_default):
+    shutil.copyfile(album / "moss/0.jpg", album / "sky/copy.jpg")
+    errors = run("predict", "--support", album, album / "rust")[2]
+    assert re.search(r"copy\.jpg: .*another class: .*0\.jpg", errors)
+
+
+def test_an_example_is_decoded_once(album, as_default, monkeypatch):
+    opened, real = [], Image.open
+    monkeypatch.setattr(Image, "open", lambda f, **o: opened.append(f.name) or real(f, **o))
+    FewShotClassifier().fit(files := sorted(album.rglob("*.jpg")), LABELS)
+    assert sorted(opened) == list(map(str, files))

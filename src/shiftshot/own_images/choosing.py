@@ -1,45 +1,28 @@
 """Which recogniser suits a support set, and what it then sees."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
-from typing import Literal
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from shiftshot.common.config import Config
 from shiftshot.common.errors import InputError
-from shiftshot.common.limits import Side
 from shiftshot.data.benchmark import Content
-from shiftshot.data.faults import Faults
 from shiftshot.data.framing import Framing
 from shiftshot.data.images import ImageLike
-from shiftshot.data.reading import read_framed, voters
-from shiftshot.data.settings import Ink
-from shiftshot.own_images.backbone import DEFAULT_BACKBONE, can_open_backbones, open_backbone
-from shiftshot.own_images.bundled import load
-from shiftshot.own_images.calibration import held_out_scores
-from shiftshot.own_images.content import looks_drawn
-from shiftshot.own_images.recognisers import RIDGE, BackboneRecogniser, ModelRecogniser, Recogniser
-from shiftshot.training.hardware import Hardware
+from shiftshot.data.reading import Examples
+from shiftshot.own_images._content import content_of
+from shiftshot.own_images._recognising import ContentChoice, Device, Options, with_head
+from shiftshot.own_images.backbone import can_open_backbones
+from shiftshot.transfer._backbone import open_backbone
+from shiftshot.transfer._head import head_class
+from shiftshot.transfer._hub import DEFAULT_BACKBONE, INSTALL_ADVICE
+from shiftshot.transfer._model import open_model
+from shiftshot.transfer._recogniser import AUTO, Recogniser
 
-ContentChoice = Literal["auto", "drawings", "photos"]
-Device = Literal["auto", "cpu", "cuda", "mps"]
-LOOKED_AT = 24
-CLEAR_MAJORITY = 0.7
-TRIAL_CLASSES, TRIAL_SHOTS = 10, 5
-
-
-class Options(Config):
-    content: ContentChoice = "auto"
-    backbone: str | None = None
-    model: Path | None = None
-    ink: Ink = "auto"
-    ridge: float = RIDGE
-    device: Device = "auto"
-    size: Side | None = None
+__all__ = ["Choice", "ContentChoice", "Device", "Options", "choose", "open_recogniser", "stacked"]
 
 
 @dataclass(frozen=True)
@@ -52,7 +35,12 @@ class Choice:
         return f"{self.framing.content}, as {self.reason}"
 
 
-def choose(options: Options, images: Sequence[ImageLike], labels: Sequence[int]) -> Choice:
+def choose(
+    options: Options,
+    images: Sequence[ImageLike],
+    labels: Sequence[int],
+    examples: Examples | None = None,
+) -> Choice:
     """Decide from the examples alone. Broken ones are passed over here."""
     if options.model and options.backbone:
         raise InputError("give a model or a backbone, not both")
@@ -60,10 +48,12 @@ def choose(options: Options, images: Sequence[ImageLike], labels: Sequence[int])
         raise InputError("a backbone is for photos; for drawings, leave it out")
     if not options.ridge > 0:
         raise InputError(f"ridge: should be above 0, got {options.ridge}")
+    needs_backbone = head_class(options.head).reads == "network"
 
     def choice(content: Content, reason: str) -> Choice:
         recogniser = open_recogniser(options, content)
-        return Choice(recogniser, replace(recogniser.framing, ink=options.ink), reason)
+        framing = replace(recogniser.framing, ink=options.ink, bands=options.channels or ())
+        return Choice(recogniser, framing, reason)
 
     if options.model:
         chosen = choice("drawings", "the model was trained on those")
@@ -72,50 +62,20 @@ def choose(options: Options, images: Sequence[ImageLike], labels: Sequence[int])
         return chosen
     if options.content != "auto":
         return choice(options.content, "asked")
-    if options.backbone:
-        return choice("photos", "a backbone was given")
-    votes = [looks_drawn(picture) for picture in voters(images, LOOKED_AT)]
-    drawn = np.mean(votes) if votes else 1
-    looks = f"{sum(votes)} of {len(votes)} examples look drawn"
-    unclear = 1 - CLEAR_MAJORITY < drawn < CLEAR_MAJORITY
-    if unclear and np.bincount(labels).min() > 1 and can_open_backbones():
-        return _by_trial(lambda content: choice(content, looks), images, labels)
-    return choice("drawings" if drawn > 0.5 else "photos", looks)
+    if options.backbone or needs_backbone:
+        return choice("photos", "a backbone was given" if options.backbone else "the head needs")
+    examples = examples or Examples.of(images, labels, options.channels or ())
+    plain = options.model_copy(update={"head": AUTO})
+    return choice(*content_of(examples, labels, options.ink, partial(open_recogniser, plain)))
 
 
 def open_recogniser(options: Options, content: Content) -> Recogniser:
-    if content == "photos" and not options.model:
-        backbone = open_backbone(options.backbone or DEFAULT_BACKBONE, options.device, options.size)
-        return BackboneRecogniser(backbone, options.ridge)
-    return ModelRecogniser(load(options.model).to(Hardware(device=options.device).torch_device()))
-
-
-def _by_trial(
-    choice: Callable[[Content], Choice], images: Sequence[ImageLike], labels: Sequence[int]
-) -> Choice:
-    """Whichever labels more of the examples correctly when they are left out in turn."""
-    members = (
-        np.flatnonzero(np.equal(labels, label)) for label in np.unique(labels)[:TRIAL_CLASSES]
-    )
-    tried = [int(position) for positions in members for position in positions[:TRIAL_SHOTS]]
-    sample = [images[position] for position in tried]
-
-    def accuracy(chosen: Choice) -> float:
-        read = list(read_framed(sample, chosen.framing.decided_by(voters(sample)), Faults()))
-        inputs = chosen.recogniser.inputs(stacked([framed.image for framed in read]))
-        classes = torch.tensor([labels[tried[framed.position]] for framed in read])
-        scores, answers = held_out_scores(
-            chosen.recogniser, inputs, classes.unique(return_inverse=True)[1]
-        )
-        return float((scores.argmax(1) == answers).float().mean().nan_to_num())
-
-    drawings, photos = choice("drawings"), choice("photos")
-    as_drawings, as_photos = accuracy(drawings), accuracy(photos)
-    reason = (
-        f"{drawings.reason}, and their leave-one-out accuracy is {as_drawings:.2f} as drawings and "
-        f"{as_photos:.2f} as photos"
-    )
-    return replace(photos if as_photos > as_drawings else drawings, reason=reason)
+    if content == "drawings" or options.model:
+        return with_head(open_model(options.model, options.device), options)
+    if not can_open_backbones():
+        raise InputError(INSTALL_ADVICE)
+    name = options.backbone or DEFAULT_BACKBONE
+    return with_head(open_backbone(name, options.device, options.size), options)
 
 
 def stacked(images: Sequence[np.ndarray]) -> Tensor:

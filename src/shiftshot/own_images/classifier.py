@@ -8,31 +8,45 @@ from typing import Any, Self
 import numpy as np
 import torch
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+)
+from sklearn.utils.validation import check_is_fitted
 from torch import Tensor
+from tqdm import tqdm
 
 from shiftshot.common.config import parse
 from shiftshot.common.errors import InputError
 from shiftshot.data.faults import Faults
 from shiftshot.data.framing import Framing
 from shiftshot.data.images import ImageLike
-from shiftshot.data.reading import Framed, read_framed, voters
+from shiftshot.data.reading import Examples, Framed
 from shiftshot.data.settings import Ink
 from shiftshot.own_images import storage
-from shiftshot.own_images.calibration import calibrate
-from shiftshot.own_images.choosing import ContentChoice, Device, Options, choose, stacked
-from shiftshot.own_images.fitted import Fitted, in_batches, thumbnails
-from shiftshot.own_images.recognisers import RIDGE, Recogniser
+from shiftshot.own_images._asking import most_worth_asking
+from shiftshot.own_images._inputs import checked_labels, joined_labels, listed
+from shiftshot.own_images._recognising import RIDGE, ContentChoice, Device, Options
+from shiftshot.own_images.choosing import choose
+from shiftshot.own_images.fitted import Fitted
+from shiftshot.transfer._calibration import STRANGER
+from shiftshot.transfer._embedding import Batch, embed
+from shiftshot.transfer._fitted import Answers
+from shiftshot.transfer._recogniser import Recogniser
 
 UNKNOWN = "unknown"
+MOST_EXAMPLES = 50_000
 
 
-class FewShotClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
+class FewShotClassifier(
+    ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator
+):
     """Learns classes of drawings or photographs from one or a few examples of each.
 
     Images are paths, PIL images or arrays, of any sizes. An answer depends on its own image and on
-    the examples, and never on the other images that are asked about.
+    the examples. Only with `together` does it depend on the other images that are asked about.
 
     Args:
         content: `drawings`, `photos`, or `auto` to decide from the examples.
@@ -44,6 +58,10 @@ class FewShotClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         unknown_below: `predict` answers "unknown" where its confidence is below this.
         device: `auto`, `cpu`, `cuda` or `mps`.
         size: For photos, the side in pixels at which the backbone sees them. By default its own.
+        head: How to learn from the features: `auto`, `ridge`, or another of `head_names()`.
+        together: Let the images of one call inform each other. That helps most when they look
+            unlike the examples.
+        channels: Up to three bands to read of each image, counted from 1.
 
     Attributes:
         classes_: The labels, sorted. They are the columns of `predict_proba`.
@@ -72,6 +90,9 @@ class FewShotClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         unknown_below: float | None = None,
         device: Device = "auto",
         size: int | None = None,
+        head: str = "auto",
+        together: bool = False,
+        channels: Sequence[int] | None = None,
     ) -> None:
         self.content = content
         self.backbone = backbone
@@ -81,86 +102,179 @@ class FewShotClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         self.unknown_below = unknown_below
         self.device = device
         self.size = size
+        self.head = head
+        self.together = together
+        self.channels = channels
 
     def fit(self, X: Iterable[ImageLike], y: ArrayLike) -> Self:
         """Learn from images `X` with labels `y`, and return the classifier itself.
 
         Images that cannot be read are all named in one `InputError`.
         """
-        images, given = _listed(X), column_or_1d(y)
-        if len(images) != len(given):
-            raise InputError(f"there are {len(images)} images but {len(given)} labels")
-        classes, labels = np.unique(given, return_inverse=True)
+        images = _within_limit(listed(X))
+        classes, labels = np.unique(checked_labels(y, len(images)), return_inverse=True)
         if len(classes) < 2:
-            raise InputError(f"needs examples of at least two classes, and has {len(classes)}")
-        choice = choose(self._options(), images, labels.tolist())
-        recogniser, framing = choice.recogniser, choice.framing.decided_by(voters(images))
-        faults, inputs, pictures = Faults(), [], []
-        for batch, part in _batches(images, recogniser, framing, faults):
-            inputs.append(part)
-            pictures.append(thumbnails(stacked([framed.image for framed in batch])))
-        faults.finish()
-        examples = torch.cat(inputs), torch.from_numpy(labels)
-        sharpness = calibrate(recogniser, *examples)
-        self._fitted = Fitted(recogniser, framing, *examples, torch.cat(pictures), sharpness)
-        self.classes_, self.content_, self.reason_ = classes, framing.content, choice.reason
-        return self
+            raise InputError(
+                f"needs examples of at least two classes, and has {len(classes)} class"
+            )
+        options = self._options()
+        examples = Examples.of(images, labels.tolist(), options.channels or ())
+        choice = choose(options, images, labels.tolist(), examples)
+        recogniser, framing = choice.recogniser, examples.settle(choice.framing)
+        inputs, pictures = _read_examples(examples.images, classes[labels], recogniser, framing)
+        fitted = Fitted.calibrated(recogniser, framing, inputs, torch.tensor(labels), pictures)
+        return self.adopt(fitted, classes, choice.reason, options)
+
+    def partial_fit(
+        self, X: Iterable[ImageLike], y: ArrayLike, classes: ArrayLike | None = None
+    ) -> Self:
+        """Add examples, of known classes or of new ones. The earlier ones are not read again.
+
+        The first call is `fit`, and decides how images are read. `classes` is accepted for
+        scikit-learn's sake, and is not needed.
+        """
+        if not self.__sklearn_is_fitted__():
+            return self.fit(X, y)
+        old, images = self._fitted, listed(X)
+        given = checked_labels(y, len(images))
+        every = _within_limit(joined_labels(self.classes_[old.labels.numpy()], given))
+        if not images:
+            return self
+        inputs, pictures = _read_examples(images, given, old.recogniser, old.framing)
+        names, labels = np.unique(every, return_inverse=True)
+        inputs, pictures = torch.cat([old.inputs, inputs]), torch.cat([old.thumbnails, pictures])
+        fitted = Fitted.calibrated(
+            old.recogniser, old.framing, inputs, torch.tensor(labels), pictures
+        )
+        return self.adopt(fitted, names, self.reason_, self._fitted_with)
+
+    def fit_transform(self, X: Iterable[ImageLike], y: ArrayLike = None) -> np.ndarray:  # type: ignore[assignment]
+        """`fit`, and then the examples' embeddings. Each is read once."""
+        return self.fit(X, y)._embedded([self.fitted.inputs])
 
     def predict_proba(self, X: Iterable[ImageLike]) -> np.ndarray:
-        """The calibrated probability of each of `classes_`: [images, classes]."""
-        parts = [self.fitted.probabilities(inputs).numpy() for inputs in self._inputs(X)]
+        """The calibrated probability of each of `classes_`: [images, classes].
+
+        For an image that is far from every example, they are all about the same.
+        """
+        parts = [answers.probabilities.numpy() for answers in self._answers(X)]
         return np.concatenate(parts) if parts else np.empty((0, len(self.classes_)))
 
     def predict(self, X: Iterable[ImageLike]) -> np.ndarray:
-        """Each image's most probable label, or "unknown" if that is below `unknown_below`."""
-        return self.labels_for(self.predict_proba(X))
+        """Each image's most probable label, or "unknown" if that is below `unknown_below`.
+
+        A drawing in which no ink is found is always "unknown".
+        """
+        parts = [self.labels_for(*map(np.asarray, answers)) for answers in self._answers(X)]
+        return np.concatenate(parts) if parts else self.classes_[:0]
+
+    def score(
+        self, X: Iterable[ImageLike], y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> float:
+        """The share of right answers. "unknown" counts as wrong."""
+        answers = self.predict(X).astype(object)
+        right = answers == checked_labels(y, len(answers)).astype(object)
+        return float(np.average(right, weights=sample_weight))  # type: ignore[arg-type]
 
     def transform(self, X: Iterable[ImageLike]) -> np.ndarray:
         """The embeddings in which the classes are compared: [images, width]."""
-        fitted = self.fitted
-        parts = [fitted.head.embed(inputs) for inputs in self._inputs(X)]
-        return torch.cat(parts or [fitted.head.embed(fitted.inputs[:1])[:0]]).numpy()
+        return self._embedded(self._inputs(X))
 
-    def labels_for(self, probabilities: np.ndarray) -> np.ndarray:
+    def suggest(self, X: Iterable[ImageLike], count: int = 10) -> np.ndarray:
+        """The positions in `X` of the `count` images most worth labelling next, the best first."""
+        if count < 0:
+            raise InputError(f"count: should be 0 or more, got {count}")
+        fitted = self.fitted
+        found = [(fitted.probabilities(x), fitted.likeness_points(x)) for x in self._inputs(X)]
+        if not found:
+            return np.empty(0, int)
+        probabilities, points = map(torch.cat, zip(*found, strict=True))
+        return np.array(most_worth_asking(probabilities, points, count), int)
+
+    def labels_for(
+        self, probabilities: np.ndarray, familiarity: np.ndarray | None = None
+    ) -> np.ndarray:
         """The answers of `predict`, from those of `predict_proba`."""
-        labels = self.classes_[probabilities.argmax(1)]
-        if self.unknown_below is None:
-            return labels
-        if not 0 <= self.unknown_below <= 1:
-            raise InputError(f"unknown_below: should be from 0 to 1, got {self.unknown_below}")
-        if UNKNOWN in self.classes_.tolist():
+        labels, below = self.classes_[probabilities.argmax(1)], self.unknown_below
+        familiarity = np.ones(len(labels)) if familiarity is None else familiarity
+        is_taken = UNKNOWN in self.classes_.tolist()
+        if below is None:
+            blank = familiarity == 0
+            answer = "" if is_taken else UNKNOWN
+            return np.where(blank, answer, labels.astype(object)) if blank.any() else labels
+        if not 0 <= below <= 1:
+            raise InputError(f"unknown_below: should be from 0 to 1, got {below}")
+        if is_taken:
             raise InputError(f"unknown_below: a class is itself named {UNKNOWN!r}; rename it")
-        return np.where(probabilities.max(1) < self.unknown_below, UNKNOWN, labels.astype(object))
+        unknown = (probabilities.max(1) < below) | (familiarity <= min(below, STRANGER))
+        return np.where(unknown, UNKNOWN, labels.astype(object))
 
     def stream(
         self, X: Iterable[ImageLike], faults: Faults
     ) -> Iterator[tuple[list[Framed], Tensor]]:
         """Batches of framed images with their inputs to `fitted`. Broken ones go to `faults`."""
-        return _batches(X, self.fitted.recogniser, self.fitted.framing, faults)
+        return self.fitted.read(X, faults, decoded=True)
+
+    def answered(self, X: Iterable[ImageLike], faults: Faults) -> Iterator[tuple[Batch, Answers]]:
+        """Batches with their answers, as they come. With `together`, all are one batch."""
+        fitted = self.fitted
+        if self.together:
+            fitted.recogniser.joined()  # It may refuse, and should before the images are read.
+        batches = fitted.read(X, faults)
+        for batch in Batch.joined(batches) if self.together else batches:
+            yield batch, fitted.answers(batch.rows, bool(self.together))
 
     def save(self, path: Path | str) -> None:
-        """Write the fitted classifier to `path` as one safetensors file, for `load`."""
-        options = self._options().model_dump(mode="json", exclude={"device"})
-        params = options | {"unknown_below": self.unknown_below}
-        storage.write(path, storage.Stored(self.fitted, self.classes_, params))
+        """Write the fitted classifier to `path` as one safetensors file, for `load`.
+
+        It replaces no file but a saved classifier.
+        """
+        fitted, below = self.fitted, self.unknown_below
+        params = self._fitted_with.model_dump(mode="json", exclude={"device"})
+        params |= {"unknown_below": below if below is None else float(below)}
+        params |= {"together": bool(self.together)}
+        storage.write(path, storage.Stored(fitted, self.classes_, params))
 
     @classmethod
-    def load(cls, path: Path | str, device: Device = "auto") -> Self:
-        """Open a classifier that `save` wrote. It needs neither its examples nor its model file."""
-        stored = storage.read(path, parse(Options, {"device": device}).device)
+    def load(
+        cls,
+        path: Path | str,
+        device: Device = "auto",
+        backbone: str | os.PathLike[str] | None = None,
+    ) -> Self:
+        """Open a classifier that `save` wrote. It needs neither its examples nor its model file.
+
+        If its backbone's folder has moved, `backbone` says where to.
+        """
+        device = parse(Options, {"device": device}).device
+        stored = storage.read(path, device, os.fspath(backbone) if backbone else None)
         classifier = cls(**stored.params, device=device)
-        classifier._fitted, classifier.classes_ = stored.fitted, stored.classes
-        classifier.content_, classifier.reason_ = stored.fitted.framing.content, "it was saved"
-        return classifier
+        return classifier.adopt(
+            stored.fitted, stored.classes, "it was saved", classifier._options()
+        )
+
+    def adopt(self, fitted: Fitted, classes: np.ndarray, reason: str, options: Options) -> Self:
+        """Become the classifier of examples that were fitted elsewhere."""
+        self._fitted, self._fitted_with = fitted, options
+        self.classes_, self.content_, self.reason_ = classes, fitted.framing.content, reason
+        return self
 
     @property
     def fitted(self) -> Fitted:
         check_is_fitted(self)
         return self._fitted
 
+    @property
+    def _n_features_out(self) -> int:
+        return self._embedded([]).shape[1]
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_fitted")
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.string = tags.input_tags.three_d_array = True
+        tags.transformer_tags.preserves_dtype = ["float32"]
         tags.no_validation = True
         return tags
 
@@ -168,22 +282,44 @@ class FewShotClassifier(ClassifierMixin, TransformerMixin, BaseEstimator):
         values = {name: getattr(self, name) for name in Options.model_fields}
         return parse(Options, values | {"backbone": self.backbone and os.fspath(self.backbone)})
 
+    def _embedded(self, batches: Iterable[Tensor]) -> np.ndarray:
+        head, first = self.fitted.head, self.fitted.inputs[:1]
+        parts = [head.embed(part) for inputs in batches for part in inputs.split(256)]
+        return torch.cat(parts or [head.embed(first)[:0]]).numpy()
+
+    def _answers(self, X: Iterable[ImageLike]) -> Iterator[Answers]:
+        check_is_fitted(self)
+        faults = Faults()
+        yield from (answers for _, answers in self.answered(listed(X), faults))
+        faults.finish()
+
     def _inputs(self, X: Iterable[ImageLike]) -> Iterator[Tensor]:
         faults = Faults()
-        yield from (inputs for _, inputs in self.stream(_listed(X), faults))
+        yield from (batch.rows for batch in self.fitted.read(listed(X), faults))
         faults.finish()
 
 
-def _batches(
-    images: Iterable[ImageLike], recogniser: Recogniser, framing: Framing, faults: Faults
-) -> Iterator[tuple[list[Framed], Tensor]]:
-    for batch in in_batches(read_framed(images, framing, faults), recogniser):
-        yield batch, recogniser.inputs(stacked([framed.image for framed in batch]))
+def _within_limit(examples: Any) -> Any:
+    if len(examples) > MOST_EXAMPLES:
+        raise InputError(f"takes at most {MOST_EXAMPLES:,} examples, not {len(examples):,}")
+    return examples
 
 
-def _listed(images: Any) -> Sequence[ImageLike]:
-    if isinstance(images, str | os.PathLike) or not isinstance(images, Iterable):
-        raise InputError("expected a list of images; put a single one in a list")
-    if getattr(images, "shape", ())[1:] == (1,):  # One column of paths, from a table.
-        images = np.asarray(images)[:, 0]
-    return list(images)
+def _read_examples(
+    images: Sequence[ImageLike], labels: np.ndarray, recogniser: Recogniser, framing: Framing
+) -> tuple[Tensor, Tensor]:
+    """Their inputs and their thumbnails."""
+    faults, inputs, pictures, seen = Faults(), [], [], dict[str, Framed]()
+    with tqdm(desc="examples", total=len(images), leave=False, disable=None, delay=2) as progress:
+        for batch in embed(images, recogniser.encoder, framing, faults):
+            inputs.append(batch.rows)
+            pictures.append(batch.thumbnails())
+            progress.update(len(batch.images))
+            for framed in batch.images:
+                first = seen.setdefault(framed.digest, framed._replace(image=labels[:0]))
+                if labels[first.position] != labels[framed.position]:
+                    faults.note(
+                        framed.name, f"it is also an example of another class: {first.name}"
+                    )
+    faults.finish()
+    return torch.cat(inputs), torch.cat(pictures)

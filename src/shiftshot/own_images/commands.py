@@ -1,6 +1,7 @@
 """The options of `shiftshot predict` and `evaluate`. Each imports its work only when it runs."""
 
 import json
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -13,7 +14,7 @@ Ink = Annotated[
     Literal["auto", "dark", "light"], typer.Option(help="The ink of drawings, against their paper.")
 ]
 Content = Annotated[
-    Literal["auto", "drawings", "photos"], typer.Option(help="Default: as the examples look.")
+    Literal["auto", "drawings", "photos"], typer.Option(help="Default: as the examples decide.")
 ]
 Backbone = Annotated[
     str | None,
@@ -28,19 +29,50 @@ Size = Annotated[
 Device = Annotated[
     Literal["auto", "cpu", "cuda", "mps"], typer.Option(help="Default: a CUDA GPU if there is one.")
 ]
+Head = Annotated[
+    str,
+    typer.Option(
+        help="How to learn from the features: auto, ridge, nearest_mean, logistic, subspace, "
+        "finetune or adapters."
+    ),
+]
+Together = Annotated[
+    bool,
+    typer.Option(
+        "--together",
+        help="Let the queries inform each other. Best if they look unlike the examples.",
+    ),
+]
+Channels = Annotated[
+    str | None, typer.Option(help="Up to three bands of each image, counted from 1, as in 4,3,2.")
+]
+Support = Annotated[
+    Path | None, typer.Option(help="A folder with a few examples in each class folder.")
+]
+Labels = Annotated[
+    Path | None, typer.Option(help="A CSV of `path,label`: examples, alone or beside --support.")
+]
+
+
+def bands(channels: str | None) -> tuple[int, ...] | None:
+    if channels is None:
+        return None
+    if not re.fullmatch(r"[1-9]\d*(,[1-9]\d*){0,2}", channels := channels.replace(" ", "")):
+        raise InputError(
+            f"--channels: takes one to three bands, counted from 1, as in 4,3,2; not {channels!r}"
+        )
+    return tuple(map(int, channels.split(",")))
 
 
 def predict(
     queries: Annotated[
         list[Path] | None, typer.Argument(help="Image files, or folders of them.")
     ] = None,
-    support: Annotated[
-        Path | None, typer.Option(help="A folder with a few examples in each class folder.")
-    ] = None,
+    support: Support = None,
     model: Model = None,
     ink: Ink = "auto",
     sheet: Annotated[
-        Path | None, typer.Option(help="Also draw the first queries, as a PNG.")
+        Path | None, typer.Option(help="Also draw 60 of the queries, as a PNG.")
     ] = None,
     content: Content = "auto",
     backbone: Backbone = None,
@@ -54,34 +86,54 @@ def predict(
     classifier: Annotated[
         Path | None, typer.Option(help="A saved classifier, in place of --support.")
     ] = None,
+    labels: Labels = None,
+    into: Annotated[
+        Path | None,
+        typer.Option(help="Also copy each query into a folder here, named for its label."),
+    ] = None,
+    doubtful: Annotated[
+        bool,
+        typer.Option("--doubtful", help="On the sheet, the least confident and not the first."),
+    ] = False,
+    head: Head = "auto",
+    together: Together = False,
+    channels: Channels = None,
 ) -> None:
     """Label images from a few examples of each class, as CSV."""
-    if not queries and (sheet or not save):
+    if not queries and (sheet or into or not save):
         raise InputError("name the images to label, or a folder of them")
-    if classifier and (support or model or backbone or size or save or {ink, content} != {"auto"}):
+    if doubtful and not sheet:
+        raise InputError("--doubtful chooses what --sheet shows; give that too")
+    fitting = (
+        support or labels or model or size or save or channels or {ink, content, head} != {"auto"}
+    )
+    if classifier and fitting:
         raise InputError(
-            "--classifier is already fitted, so it takes none of --support, --model, --backbone, "
-            "--content, --ink, --size and --save"
+            "--classifier is already fitted, so it takes none of --support, --labels, --model, "
+            "--content, --ink, --size, --head, --channels and --save"
         )
-    if not (support or classifier):
+    if not (support or labels or classifier):
         raise InputError(
-            "give the examples with --support, or a saved classifier with --classifier"
+            "give the examples with --support or --labels, or a saved classifier with --classifier"
         )
     from shiftshot.own_images import predict as work
     from shiftshot.training.hardware import keep_freed_memory
 
     keep_freed_memory()
-    if support:
+    if classifier:
+        work.check_outputs(sheet, into)
+        fitted = work.FewShotClassifier.load(classifier, device, backbone)
+        fitted.set_params(together=together or fitted.together)
+        if unknown_below is not None:
+            fitted.set_params(unknown_below=unknown_below)
+        failures = work.write_labels(fitted, queries or [], top, sheet, into, doubtful)
+    else:
         failures = work.predict_to_csv(
             support, queries or [], model, ink, sheet, content=content, backbone=backbone,
             device=device, size=size, unknown_below=unknown_below, top=top, save=save,
+            labels=labels, into=into, doubtful=doubtful, head=head, together=together,
+            channels=bands(channels),
         )  # fmt: skip
-    elif classifier:
-        work.check_picture_path("--sheet", sheet)
-        fitted = work.FewShotClassifier.load(classifier, device)
-        if unknown_below is not None:
-            fitted.set_params(unknown_below=unknown_below)
-        failures = work.write_labels(fitted, queries or [], top, sheet)
     raise typer.Exit(bool(failures))
 
 
@@ -105,6 +157,12 @@ def evaluate(
     confusions: Annotated[
         Path | None, typer.Option(help="Also draw the commonest confusions, as a PNG.")
     ] = None,
+    head: Head = "auto",
+    together: Together = False,
+    across: Annotated[
+        bool, typer.Option("--across", help="Examples from one domain, and queries from another.")
+    ] = False,
+    channels: Channels = None,
 ) -> None:
     """Measure few-shot accuracy on a folder of images, as JSON."""
     from shiftshot.own_images.evaluate import evaluate_folder
@@ -114,7 +172,8 @@ def evaluate(
     result = evaluate_folder(
         folder, model, way=way, shot=shot, queries=queries, episodes=episodes,
         corruptions=corruptions, ink=ink, seed=seed, content=content, backbone=backbone,
-        device=device, size=size, confusions=confusions,
+        device=device, size=size, confusions=confusions, head=head, together=together,
+        across=across, channels=bands(channels),
     )  # fmt: skip
     print(json.dumps(result, indent=2))
     if result["faults"]:

@@ -2,44 +2,38 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from itertools import permutations
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
-from torch import Tensor
 from tqdm import tqdm
 
 from shiftshot.common.config import parse
 from shiftshot.common.errors import InputError
 from shiftshot.common.limits import MOST_EPISODES
-from shiftshot.data.benchmark import Benchmark, Index, Source
 from shiftshot.data.corruptions import corrupt
 from shiftshot.data.domains import DOMAIN_SPLITS
-from shiftshot.data.episodes import Draw, ScoredShape, TaskShape, check_counts, fixed_episodes
-from shiftshot.data.faults import Faults
-from shiftshot.data.listing import Classes, list_domains
+from shiftshot.data.episodes import ScoredShape, TaskShape, check_counts
+from shiftshot.data.faults import Faults, warnings_on_stderr
+from shiftshot.data.listing import Classes
 from shiftshot.data.reading import read_classes
 from shiftshot.data.settings import Ink
-from shiftshot.own_images.calibration import calibrate
-from shiftshot.own_images.choosing import Choice, ContentChoice, Device, Options, choose, stacked
+from shiftshot.own_images._first_episodes import Domain, draw_episodes
+from shiftshot.own_images.choosing import Choice, ContentChoice, Device, Options, choose
 from shiftshot.own_images.figures import check_picture_path
-from shiftshot.own_images.fitted import in_batches, thumbnails
-from shiftshot.own_images.recognisers import Recogniser
 from shiftshot.own_images.tally import Tally
 from shiftshot.training.statistics import estimate
+from shiftshot.transfer import _episodes
+from shiftshot.transfer._embedding import batch_size, stacked, thumbnails
+from shiftshot.transfer._episodes import Episode, accuracy, score_episodes
+from shiftshot.transfer._layouts import list_set
+from shiftshot.transfer._recogniser import Recogniser
+from shiftshot.transfer._sets import Encoded, EncodedSet, Members
 
+__all__ = ["Domain", "draw_episodes", "evaluate_folder"]
 MOST_QUERIES = 15
-
-
-@dataclass(frozen=True)
-class Domain:
-    """A folder's images in class order, each read and embedded once."""
-
-    inputs: Tensor
-    thumbnails: Tensor
-    rows: dict[str, list[int]]  # By class.
+Pair = tuple[Members, Members | None]  # Where examples come from, and queries if that is elsewhere.
 
 
 def evaluate_folder(
@@ -58,6 +52,10 @@ def evaluate_folder(
     device: Device = "auto",
     size: int | None = None,
     confusions: Path | None = None,
+    head: str = "auto",
+    together: bool = False,
+    across: bool = False,
+    channels: Sequence[int] | None = None,
 ) -> dict[str, Any]:
     """The result of `shiftshot evaluate`. Its `faults` counts what was named and left out."""
     check_picture_path("--confusions", confusions)
@@ -65,57 +63,64 @@ def evaluate_folder(
         raise InputError(f"episodes: should be from 2 to {MOST_EPISODES}, got {episodes}")
     least = parse(ScoredShape, {"way": way, "shot": shot, "queries": queries or 1})
     faults = Faults(as_they_come=True)
-    listed = list_domains(folder, faults)
+    listed = list_set(folder, faults)
     if corruptions and len(listed) > 1:
         raise InputError(
             f"--corruptions needs class folders, but {folder} holds domains; name one of them"
         )
-    for name, classes in listed.items():  # Before the slow part, what the listing already shows.
+    if across and len(listed) < 2 and not corruptions:
+        raise InputError(f"--across needs <domain>/<class>/ folders, but {folder} holds one domain")
+    if across and corruptions:
+        raise InputError("--across cannot go with --corruptions, whose domains share their images")
+    for name, classes in {} if across else listed.items():  # Before the slow part.
         _check_fillable(name, {label: len(files) for label, files in classes.items()}, least)
-    options = {"content": content, "backbone": backbone, "model": model_file, "ink": ink}
-    choice = _choose(parse(Options, options | {"device": device, "size": size}), listed)
+    options: dict[str, Any] = {
+        "content": content,
+        "backbone": backbone,
+        "model": model_file,
+        "ink": ink,
+    }
+    options |= {"device": device, "size": size, "head": head}
+    with warnings_on_stderr():
+        choice = _choose(parse(Options, options | {"channels": channels}), listed)
+    recogniser = choice.recogniser.joined() if together else choice.recogniser
     print(f"Reading {choice}.", file=sys.stderr)
 
-    domains = dict(_read_domains(listed, choice, faults, seed if corruptions else None))
-    sizes = {name: {c: len(rows) for c, rows in d.rows.items()} for name, d in domains.items()}
-    shape = TaskShape(way=way, shot=shot, queries=queries or _most_queries(sizes.values(), least))
-    tally, accuracies = Tally(), {}
-    for place, (name, domain) in enumerate(domains.items()):
-        named = Faults() if corruptions and place else faults  # Corruptions share their classes.
-        rows = _large_enough(name, domain.rows, shape, named)
-        # Episodes do not depend on what a folder of classes is called.
-        draws = draw_episodes(name if len(domains) > 1 else "identity", rows, shape, episodes, seed)
-        accuracies[name] = _score(choice.recogniser, domain, list(rows), draws, tally)
+    if corruptions:
+        found = EncodedSet.of(_corrupted(next(iter(listed.values())), choice, faults, seed))
+    else:
+        found = EncodedSet.read(listed, recogniser.encoder, choice.framing, faults)
+    if across:
+        shape, pairs = _pairs_across(found.domains, least, queries, faults)
+    else:
+        shape, pairs = _pairs_within(found.domains, least, queries, faults, corruptions)
+
+    def scored(skewed: bool, tally: Tally | None = None) -> dict[str, np.ndarray]:
+        accuracies = {}
+        for name, (members, asked) in pairs.items():
+            # Episodes do not depend on what a folder of classes is called.
+            counts = shape.way, shape.shot, shape.queries, episodes, (seed, name * (len(pairs) > 1))
+            drawn = _episodes.draw_episodes(members, *counts, asked=asked, skewed=skewed)
+            accuracies[name] = np.array(list(_accuracies(recogniser, found, drawn, tally)))
+        return accuracies
+
+    accuracies = scored(False, tally := Tally())
     if confusions:
         tally.draw(confusions)
-
-    def rounded(strata: list[np.ndarray]) -> dict[str, float]:
-        return {key: round(value, 4) for key, value in estimate(strata).items()}
-
     return {
-        **rounded(list(accuracies.values())),
+        **_rounded(accuracies.values()),
+        **({"skewed": _rounded(scored(True).values())} if together else {}),
         **shape.model_dump(),
-        "episodes": episodes,
-        "content": choice.framing.content,
-        "faults": faults.failures,
-        "per_domain": {name: rounded([values]) for name, values in accuracies.items()},
+        **{"episodes": episodes, "seed": seed, "content": choice.framing.content},
+        **{"encoder": recogniser.encoder.name, "head": head, "transductive": together},
+        **{"across": across, "faults": faults.failures},
+        "per_domain": {name: _rounded([values]) for name, values in accuracies.items()},
         **tally.summary(),
     }
 
 
-def draw_episodes(
-    name: str, rows: dict[str, list[int]], shape: TaskShape, count: int, seed: int
-) -> Draw:
-    """The study's own fixed episodes, over the given rows of each class."""
-    index = Index(
-        source=Source(name=name, split="all", digest=""),
-        domains={name: "test"},
-        classes=dict.fromkeys(rows, "test"),
-        counts=[[len(members) for members in rows.values()]],
-    )
-    drawn = fixed_episodes(Benchmark(index, np.empty(0)), "test", 0, shape, count, seed)
-    flat = torch.tensor([row for members in rows.values() for row in members])
-    return Draw(flat[drawn.rows], drawn.shot, drawn.domains, drawn.classes)
+def _rounded(strata: Iterable[np.ndarray]) -> dict[str, float]:
+    return {key: round(value, 4) for key, value in estimate(strata).items()}
 
 
 def _choose(options: Options, listed: dict[str, Classes]) -> Choice:
@@ -127,39 +132,57 @@ def _choose(options: Options, listed: dict[str, Classes]) -> Choice:
         for name, files in classes.items()
         for file in files
     ]
-    return choose(options, *zip(*labelled, strict=True))
+    files, labels = zip(*labelled, strict=True)
+    return choose(options, files, labels)
 
 
-def _read_domains(
-    listed: dict[str, Classes], choice: Choice, faults: Faults, corruption_seed: int | None
-) -> Iterator[tuple[str, Domain]]:
-    for name, classes in listed.items():
-        read = ((label, f.image) for label, f in read_classes(classes, choice.framing, faults))
-        if corruption_seed is None:
-            yield name, _embedded(name, read, sum(map(len, classes.values())), choice.recogniser)
-            continue
-        labels, clean = zip(*read, strict=True)
-        for domain in DOMAIN_SPLITS:
-            images = corrupt(np.stack(clean), domain, corruption_seed, choice.framing.content)
-            corrupted = zip(labels, images, strict=True)
-            yield domain, _embedded(domain, corrupted, len(images), choice.recogniser)
+def _corrupted(classes: Classes, choice: Choice, faults: Faults, seed: int) -> Iterator[Encoded]:
+    read = list(read_classes(classes, choice.framing, faults))
+    if not read:
+        raise InputError("none of the images could be read")
+    labels, clean = [label for label, _ in read], stacked(f.image for _, f in read).numpy()
+    at_once = batch_size(choice.framing, choice.recogniser.device)
+    for domain in tqdm(DOMAIN_SPLITS, "corruptions", leave=False, disable=None):
+        images = stacked(corrupt(clean, domain, seed, choice.framing.content))
+        rows = (row for part in images.split(at_once) for row in choice.recogniser.inputs(part))
+        for label, row, picture in zip(labels, rows, thumbnails(images), strict=True):
+            yield domain, label, row, picture
 
 
-def _embedded(
-    name: str, images: Iterable[tuple[str, np.ndarray]], count: int, recogniser: Recogniser
-) -> Domain:
-    inputs, pictures, labels = [], [], list[str]()
-    for batch in in_batches(tqdm(images, name, count, leave=False, disable=None), recogniser):
-        framed = stacked([image for _, image in batch])
-        inputs.append(recogniser.inputs(framed))
-        pictures.append(thumbnails(framed))
-        labels += [label for label, _ in batch]
-    if not labels:
-        raise InputError(f"none of the images in {name!r} could be read")
-    rows: dict[str, list[int]] = {}
-    for row, label in enumerate(labels):
-        rows.setdefault(label, []).append(row)
-    return Domain(torch.cat(inputs), torch.cat(pictures), rows)
+def _pairs_within(
+    domains: dict[str, Members], least: TaskShape, queries: int | None, faults: Faults, alike: bool
+) -> tuple[TaskShape, dict[str, Pair]]:
+    """If the domains are `alike` in their classes, one that is too small is named only once."""
+    sizes = [{name: len(rows) for name, rows in members.items()} for members in domains.values()]
+    shape = least.model_copy(update={"queries": queries or _most_queries(sizes, least)})
+    return shape, {
+        name: (_large_enough(name, members, shape, Faults() if alike and place else faults), None)
+        for place, (name, members) in enumerate(domains.items())
+    }
+
+
+def _pairs_across(
+    domains: dict[str, Members], least: TaskShape, queries: int | None, faults: Faults
+) -> tuple[TaskShape, dict[str, Pair]]:
+    shared = {}
+    for (first, given), (second, asked) in permutations(domains.items(), 2):
+        names = [c for c in given if len(given[c]) >= least.shot]
+        sizes = {c: len(asked[c]) for c in names if len(asked.get(c, ())) >= least.queries}
+        if len(sizes) >= least.way:
+            shared[f"{first} -> {second}"] = given, asked, sizes
+        else:
+            faults.error(
+                f"{first} -> {second} is left out: {len(sizes)} classes have {least.shot} examples "
+                f"in the one and {least.queries} queries in the other, and --way is {least.way}"
+            )
+    if not shared:
+        raise InputError("no two domains share enough classes")
+    no_examples = least.model_copy(update={"shot": 0})
+    most = queries or _most_queries((sizes for *_, sizes in shared.values()), no_examples)
+    return least.model_copy(update={"queries": most}), {
+        name: ({c: given[c] for c, size in sizes.items() if size >= most}, asked)
+        for name, (given, asked, sizes) in shared.items()
+    }
 
 
 def _most_queries(domains: Iterable[dict[str, int]], least: TaskShape) -> int:
@@ -191,19 +214,16 @@ def _large_enough(
     return {name: members for name, members in rows.items() if len(members) >= needed}
 
 
-def _score(
-    recogniser: Recogniser, domain: Domain, names: Sequence[str], draws: Draw, tally: Tally
-) -> np.ndarray:
-    """Each episode's accuracy, by the steps of the classifier's `fit` and `predict_proba`."""
-    ways, accuracies = draws.rows.shape[1], []
-    labels = torch.arange(ways).repeat_interleave(draws.shot)
-    episodes = zip(draws.rows, draws.classes.tolist(), strict=True)
-    for rows, classes in tqdm(episodes, "episodes", len(draws.rows), leave=False, disable=None):
-        support, queries = rows[:, : draws.shot], rows[:, draws.shot :]
-        examples = domain.inputs[support.flatten()]
-        scores = recogniser.learn(examples, labels).scores(domain.inputs[queries.flatten()])
-        logits = calibrate(recogniser, examples, labels) * scores.view(ways, -1, ways)
-        pictures = domain.thumbnails[support], domain.thumbnails[queries]
-        tally.add([names[c] for c in classes], logits.softmax(-1), *pictures)
-        accuracies.append(float((logits.argmax(-1) == torch.arange(ways)[:, None]).double().mean()))
-    return np.array(accuracies)
+def _accuracies(
+    recogniser: Recogniser, found: EncodedSet, episodes: list[Episode], tally: Tally | None
+) -> Iterator[float]:
+    answers = score_episodes(recogniser, found.rows, episodes, calibrated=bool(tally))
+    shown = tqdm(episodes, "episodes", leave=False, disable=None)
+    for episode, probabilities in zip(shown, answers, strict=True):
+        if tally:
+            pictures = (found.thumbnails[rows] for rows in (episode.examples, episode.queries))
+            by_class = (
+                x.unflatten(0, (len(episode.classes), -1)) for x in (probabilities, *pictures)
+            )
+            tally.add(episode.classes, *by_class)
+        yield accuracy(probabilities, episode)

@@ -1,5 +1,6 @@
 """A contact sheet of predictions: each query beside the nearest example of its predicted class."""
 
+from bisect import insort
 from pathlib import Path
 
 import numpy as np
@@ -11,23 +12,33 @@ COLUMNS = 5
 
 
 class Sheet:
-    """Keeps the first queries only, so that memory does not grow with their number."""
+    """Keeps the first queries or the least confident, so that memory does not grow with them."""
 
-    def __init__(self) -> None:
-        self.entries: list[tuple[str, np.ndarray]] = []
-        self.total = 0
+    def __init__(self, doubtful: bool = False) -> None:
+        self.doubtful, self.total = doubtful, 0
+        self._ranked: list[tuple[float, str, np.ndarray]] = []
 
-    def has_room(self) -> bool:
-        return len(self.entries) < MOST_QUERIES
+    @property
+    def entries(self) -> list[tuple[str, np.ndarray]]:
+        return [(caption, strip) for _, caption, strip in self._ranked]
+
+    def has_room(self, confidence: float = 1.0) -> bool:
+        if len(self._ranked) < MOST_QUERIES:
+            return True
+        return self.doubtful and confidence < self._ranked[-1][0]
 
     def add(
         self, name: str, query: np.ndarray, label: str, example: np.ndarray, confidence: float
     ) -> None:
         self.total += 1
-        if self.has_room():
+        if self.has_room(confidence):
             caption = f"{short(name)}\n→ {short(label)} ({confidence:.0%})"
-            self.entries.append((caption, side_by_side([query, example])))
+            entry = confidence * self.doubtful, caption, side_by_side([query, example])
+            insort(self._ranked, entry, key=lambda ranked: ranked[0])
+            del self._ranked[MOST_QUERIES:]
 
     def save(self, path: Path) -> None:
+        which = "least confident " * self.doubtful
         title = "Each query as the model saw it, beside its nearest example"
-        save_grid(self.entries, f"{title} ({len(self.entries)} of {self.total})", COLUMNS, path)
+        title += f" ({which}{len(self._ranked)} of {self.total})"
+        save_grid(self.entries, title, COLUMNS, path)

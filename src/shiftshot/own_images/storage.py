@@ -1,12 +1,13 @@
 """The file of a fitted classifier.
 
 It holds the examples as the recogniser takes them. For drawings it also holds the model, so that a
-later release, with another bundled model, gives the same answers. A backbone is only named.
+later release, with another bundled model, gives the same answers. A backbone is only named. Every
+key that a release adds has a default, which means what the earlier releases did.
 """
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -18,13 +19,18 @@ from shiftshot.common.config import Config, parse
 from shiftshot.common.errors import InputError
 from shiftshot.common.limits import Side
 from shiftshot.common.modelfile import ModelFile, rebuild
+from shiftshot.data._intensity import Kind, Window
 from shiftshot.data.settings import Ink
 from shiftshot.methods.base import Spec, build
-from shiftshot.own_images.backbone import Backbone, open_backbone
-from shiftshot.own_images.choosing import Device, Options
+from shiftshot.own_images._format1 import FirstBackbone
+from shiftshot.own_images._recognising import Device, Options, with_head
 from shiftshot.own_images.fitted import Fitted
-from shiftshot.own_images.recognisers import BackboneRecogniser, ModelRecogniser, Recogniser
 from shiftshot.training.hardware import Hardware
+from shiftshot.transfer._backbone import BackboneEncoder, open_backbone
+from shiftshot.transfer._encoder import FINAL, Encoder
+from shiftshot.transfer._hub import REVISIONS
+from shiftshot.transfer._model import ModelEncoder, as_encoder
+from shiftshot.transfer._shortlist import DescribingEncoder
 
 KIND = "few-shot classifier"
 WEIGHTS = "model."
@@ -38,71 +44,122 @@ class Stored(NamedTuple):
 
 class _Params(Options):
     unknown_below: float | None = None
+    together: bool = False
 
 
 class _Header(Config):
     params: _Params
     classes: list[bool | int | float | str]
+    label_type: str | None = None  # As NumPy writes it.
     ink: Ink
     rows: bool
+    whole: bool = False
+    windows: dict[Kind, Window] = {}
+    reading: Literal[1, 2] = 1
     sharpness: PositiveFloat
+    familiar_above: float | None = None
     model: dict[str, Any] | None = None
     backbone: str | None = None
+    own_features: bool = False  # Whether those of the backbone are its own family's.
     size: Side
 
 
+def check_target(path: Path, option: str = "save") -> None:
+    """Refuse to replace any file but a saved classifier."""
+    if path.exists() and (path.is_dir() or path.stat().st_size):
+        try:
+            ModelFile.read(path, KIND)
+        except InputError:
+            raise InputError(f"{option}: {path} exists and is not a saved classifier") from None
+
+
 def write(path: Path | str, stored: Stored) -> None:
-    fitted, classes = stored.fitted, stored.classes.tolist()
+    check_target(Path(path))
+    fitted, framing, labels = stored.fitted, stored.fitted.framing, stored.classes
+    classes = (labels.view(np.int64) if labels.dtype.kind in "mM" else labels).tolist()
     if not all(isinstance(label, bool | int | float | str) for label in classes):
-        raise InputError("only a classifier whose labels are strings or numbers can be saved")
-    header = {"params": stored.params, "classes": classes, "sharpness": fitted.sharpness}
-    header |= {"ink": fitted.framing.ink, "rows": fitted.framing.rows, "size": fitted.framing.size}
+        raise InputError(
+            "only a classifier whose labels are strings, numbers or dates can be saved"
+        )
+    header = {"params": stored.params, "classes": classes, "label_type": labels.dtype.str}
+    header |= {key: getattr(fitted, key) for key in ("sharpness", "familiar_above")}
+    header |= {
+        k: getattr(framing, k) for k in ("ink", "rows", "size", "whole", "windows", "reading")
+    }
     tensors = {key: getattr(fitted, key).clone() for key in ("inputs", "labels", "thumbnails")}
-    if isinstance(recogniser := fitted.recogniser, ModelRecogniser):
-        header["model"] = recogniser.model.spec.model_dump(mode="json")
-        tensors |= recogniser.model.state_dict(prefix=WEIGHTS)
-    elif isinstance(recogniser, BackboneRecogniser):
-        folder = Path(recogniser.backbone.name)
-        header["backbone"] = str(folder.resolve()) if folder.is_dir() else recogniser.backbone.name
-        tensors["signature"] = _signature(recogniser.backbone)
+    if (prior := fitted.recogniser.prior) is not None:
+        tensors["prior"] = prior
+    encoder = getattr(fitted.recogniser.encoder, "backbone", fitted.recogniser.encoder)
+    if isinstance(encoder, ModelEncoder | DescribingEncoder):
+        header["model"] = encoder.model.spec.model_dump(mode="json")
+        tensors |= encoder.model.state_dict(prefix=WEIGHTS)
+    else:
+        header |= {"backbone": _name(encoder), "own_features": type(encoder) is BackboneEncoder}
+        tensors["signature"] = _signature(encoder)
     ModelFile(KIND, header, tensors).write(path)
 
 
-def read(path: Path | str, device: Device) -> Stored:
+def read(path: Path | str, device: Device, backbone: str | None = None) -> Stored:
+    """`backbone` says where the one that the file names is now."""
     file = ModelFile.read(path, KIND)
     header = parse(_Header, file.spec, str(path))
+    params = header.params
+    if header.backbone and "head" not in params.model_fields_set:
+        params = params.model_copy(update={"head": "ridge"})
+    if backbone:
+        params = params.model_copy(update={"backbone": backbone})
     try:
         inputs, labels, pictures = (file.tensors[key] for key in ("inputs", "labels", "thumbnails"))
         whole = len(inputs) == len(labels) == len(pictures)
         if not whole or labels.unique().tolist() != list(range(len(header.classes))):
             raise InputError(f"{path}: its examples and its classes do not match")
-        recogniser = _recogniser(path, file, header, device)
+        encoder = _encoder(path, file, header, device, backbone)
     except KeyError as error:
         raise InputError(f"{path}: a classifier's file without its {error}") from error
-    framing = replace(recogniser.framing, ink=header.ink, rows=header.rows)
-    fitted = Fitted(recogniser, framing, inputs, labels, pictures, header.sharpness)
-    params = header.params.model_dump(mode="json", exclude={"device"})
-    return Stored(fitted, np.array(header.classes), params)
+    recogniser = with_head(encoder, params, file.tensors.get("prior"))
+    kept = {key: getattr(header, key) for key in ("ink", "rows", "whole", "windows", "reading")}
+    framing = replace(recogniser.framing, **kept, bands=params.channels or ())
+    fitted = Fitted(
+        recogniser, framing, inputs, labels, pictures, header.sharpness, header.familiar_above
+    )
+    classes = np.array(header.classes, header.label_type)
+    return Stored(fitted, classes, params.model_dump(mode="json", exclude={"device"}))
 
 
-def _recogniser(path: Path | str, file: ModelFile, header: _Header, device: Device) -> Recogniser:
+def _encoder(
+    path: Path | str, file: ModelFile, header: _Header, device: Device, moved: str | None
+) -> Encoder:
     if header.backbone is None:
+        if moved:
+            raise InputError(f"{path}: holds its own model, so it takes no backbone")
         weights = {
             k.removeprefix(WEIGHTS): v for k, v in file.tensors.items() if k.startswith(WEIGHTS)
         }
         inner = ModelFile("few-shot", header.model or {}, weights)
         model = rebuild(inner, path, lambda spec: build(parse(Spec, spec, "spec")))
-        model.eval().requires_grad_(False)
-        return ModelRecogniser(model.to(Hardware(device=device).torch_device()))
-    backbone = open_backbone(header.backbone, device, header.size)
-    now, then = _signature(backbone), file.tensors["signature"]
+        model.eval().requires_grad_(False).to(Hardware(device=device).torch_device())
+        return as_encoder(model, model.spec.method)
+    name = moved or header.backbone
+    if Path(name).is_absolute() and not Path(name).is_dir():
+        raise InputError(
+            f"{path}: its backbone is no longer in {name}; give its folder as --backbone"
+        )
+    encoder = (open_backbone if header.own_features else FirstBackbone)(name, device, header.size)
+    now, then = _signature(encoder), file.tensors["signature"]
     if now.shape != then.shape or F.cosine_similarity(now, then) < 0.99:
-        raise InputError(f"{path}: the backbone {header.backbone} has changed since; fit it again")
-    return BackboneRecogniser(backbone, header.params.ridge)
+        raise InputError(f"{path}: the backbone {name} has changed since; fit it again")
+    return encoder
 
 
-def _signature(backbone: Backbone) -> Tensor:
+def _name(encoder: BackboneEncoder) -> str:
+    if (folder := Path(encoder.name)).is_dir():
+        return str(folder.resolve())
+    pinned = "@" in encoder.name or encoder.name in REVISIONS
+    return encoder.name if pinned else f"{encoder.name}@{encoder.revision}"
+
+
+def _signature(encoder: Encoder) -> Tensor:
     """The features of a fixed picture, by which to know the backbone again."""
-    ramp = torch.linspace(0, 1, backbone.size)
+    ramp = torch.linspace(0, 1, encoder.framing.size)
     waves = torch.stack([(ramp[:, None] * ramp * turns).sin() for turns in (5, 13, 29)])
-    return backbone((127 * waves + 128).to(torch.uint8)[None])
+    return encoder((127 * waves + 128).to(torch.uint8)[None])[:, encoder.parts[FINAL]].clone()
