@@ -3,12 +3,14 @@
 import json
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
+from shiftshot.common._collector import collect_seldom
 from shiftshot.common.errors import InputError
 from shiftshot.own_images import commands
+from shiftshot.review._command import review
 
 app = typer.Typer(
     help="Cross-domain few-shot learning.",
@@ -18,7 +20,10 @@ app = typer.Typer(
 )
 
 Jobs = Annotated[int | None, typer.Option(min=1, help="Stages at once. Default: as many as fit.")]
-COMPARED = "A run; `workspace`, a DVC experiment or a git revision, for its experiment; or REV:RUN."
+COMPARED = (
+    "A run, or [ENCODER/]HEAD of the benchmark; `workspace`, a DVC experiment or a git revision, "
+    "for its experiment; or REV:RUN."
+)
 
 
 @app.command()
@@ -62,11 +67,19 @@ def repro(
         ),
     ] = False,
     dry: Annotated[bool, typer.Option("--dry", help="Only say what would run.")] = False,
+    check: Annotated[
+        bool,
+        typer.Option("--check", help="Fail if a lock is stale. Missing models do not count."),
+    ] = False,
 ) -> None:
     """Like `dvc repro`, with independent stages side by side."""
-    from shiftshot.pipeline.runner import reproduce, stale_stages
+    from shiftshot.pipeline.runner import reproduce, stale_in_lock, stale_stages
 
-    if dry:
+    if check:
+        if names := stale_in_lock(targets or ()):
+            raise InputError(f"the lock is stale for {', '.join(names)}")
+        print("The lock is current.")
+    elif dry:
         stale = stale_stages(targets or (), allow_missing, force)
         print("\n".join(f"{name}: {why}" for name, why in stale.items()) or "Nothing is stale.")
     elif reproduce(targets or (), jobs, scheduler, force=force, allow_missing=allow_missing):
@@ -78,7 +91,8 @@ def show(
     tables: Annotated[
         list[str] | None,
         typer.Argument(
-            help="table1 to table8, baselines, beyond, ablations, claims, own, or a run's name."
+            help="table1 to table8, baselines, beyond, ablations, claims, own, transfer, a run's "
+            "name, or ENCODER/HEAD."
         ),
     ] = None,
 ) -> None:
@@ -98,9 +112,11 @@ def compare(
     from shiftshot.pipeline.commands.compare import compare_named
     from shiftshot.report.document import to_text
     from shiftshot.report.head_to_head import describe
+    from shiftshot.report.transfer import tables
 
     comparison = compare_named(a, b)
-    print(json.dumps(comparison, indent=2) if as_json else to_text(describe(comparison)))
+    blocks = tables.describe(comparison) if "sets" in comparison else describe(comparison)
+    print(json.dumps(comparison, indent=2) if as_json else to_text(list(blocks)))
 
 
 @app.command()
@@ -127,19 +143,24 @@ def ship() -> None:
 
 app.command()(commands.predict)
 app.command()(commands.evaluate)
+app.command()(review)
 
 
 @app.command()
-def release() -> None:
-    """Make this study's trained `robust` the model that the package bundles."""
+def release(model: Annotated[Literal["robust", "any_pen"], typer.Argument()] = "robust") -> None:
+    """Make a model that this study has trained the one that the package bundles."""
     from shiftshot.pipeline.commands.release import release_model
+    from shiftshot.pipeline.commands.release_drawings import release_any_pen
 
-    print(f"Released {release_model()}")
+    print(f"Released {release_model() if model == 'robust' else release_any_pen()}")
 
 
 def main() -> None:
+    collect_seldom()
     try:
-        if any(argument.partition("=")[0] == "--model" for argument in sys.argv[1:]):
+        if any(
+            argument.startswith(("--model", "--classifier", "--head")) for argument in sys.argv[1:]
+        ):
             from shiftshot.pipeline.commands.own_code import switch_to_study_code
 
             switch_to_study_code(sys.argv[1:])

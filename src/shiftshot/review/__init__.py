@@ -1,0 +1,1 @@
+"""`shiftshot review`: a labelling session, a thin server, and its page. See docs/review.md."""
