@@ -13,7 +13,8 @@ def main() -> None:
     vars(shiftshot).update({name: getattr(shiftshot, name) for name in shiftshot.__all__})
     warnings.filterwarnings("error", module="pdoc")
     pdoc.render.configure(docformat="google")
-    pdoc.pdoc("shiftshot", "shiftshot.methods.base", output_directory=Path("build/api"))
+    modules = "shiftshot", "shiftshot.methods.base", "shiftshot.transfer.base"
+    pdoc.pdoc(*modules, output_directory=Path("build/api"))
 
 
 if __name__ == "__main__":

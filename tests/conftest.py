@@ -1,12 +1,15 @@
 import contextlib
 import os
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 import torch
+from PIL import Image
 from ruamel.yaml import YAML
 
+from photos import LABELS, photographs, write_backbone
 from shiftshot import cli
 from shiftshot.data.build import build_corrupted
 from shiftshot.data.glyphs import load_glyphs
@@ -51,6 +54,13 @@ KEPT_RUNS = {"diva", "baseline_leo", "protonet", "twbn_leo", "robust"}
 torch.set_num_threads(1)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def feature_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SHIFTSHOT_FEATURE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
 @contextlib.contextmanager
 def editing_params(study):
     yaml = YAML()
@@ -59,9 +69,12 @@ def editing_params(study):
     yaml.dump(params, study / "params.yaml")
 
 
-def tiny_study(folder, whole=False):
+def tiny_study(folder, whole=False, pipelines=("bilevel",)):
     """A real study whose stages train for a few steps. With fewer runs, DVC starts much sooner."""
     create_study(folder, "demo")
+    for pipeline in folder.glob("stages/*/dvc.yaml"):
+        if pipeline.parent.name not in pipelines:
+            shutil.rmtree(pipeline.parent)
     with editing_params(folder) as params:
         params["profiles"]["demo"] = TINY_PROFILE
         params["device"] = "cpu"
@@ -116,3 +129,21 @@ def real_data():
     if not (folder / "omniglot").exists():
         pytest.skip("needs Omniglot under $SHIFTSHOT_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def backbone(tmp_path_factory):
+    return write_backbone(tmp_path_factory.mktemp("backbone"))
+
+
+@pytest.fixture
+def as_default(backbone, monkeypatch):
+    monkeypatch.setattr("shiftshot.own_images.choosing.DEFAULT_BACKBONE", str(backbone))
+
+
+@pytest.fixture
+def album(tmp_path):
+    for place, (image, label) in enumerate(zip(photographs(), LABELS, strict=True)):
+        (tmp_path / "album" / label).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(tmp_path / "album" / label / f"{place}.jpg")
+    return tmp_path / "album"

@@ -93,7 +93,8 @@ def test_queries_stream(run, folders, monkeypatch, capsys):
             yield path
 
     monkeypatch.setenv("OMP_NUM_THREADS", "1")
-    monkeypatch.setattr("shiftshot.own_images.fitted.PIXELS_AT_ONCE", 2 * 28**2)
+    monkeypatch.setattr("shiftshot.own_images.fitted.PIXELS_AT_ONCE", 2 * 56**2)
+    monkeypatch.setenv("SHIFTSHOT_FEATURE_CACHE", "off")
     monkeypatch.setattr(predict.Reader, "files", files)
     run("predict", "--device", "cpu", "--support", *folders)
     assert printed == [1, 0, 0, 2, 0, 2, 0, 2, 0, 2, 0, 2]

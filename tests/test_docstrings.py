@@ -8,14 +8,16 @@ import pytest
 
 import shiftshot
 from conftest import ROOT
-from shiftshot.methods import base
+from shiftshot.methods import base as methods
+from shiftshot.transfer import base as transfer
 
 WITH_EXAMPLES = [
     ".".join(file.relative_to(ROOT / "src").with_suffix("").parts).removesuffix(".__init__")
     for file in sorted((ROOT / "src").rglob("*.py"))
     if ">>>" in file.read_text()
 ]
-PUBLIC = {name: getattr(module, name) for module in (shiftshot, base) for name in module.__all__}
+MODULES = shiftshot, methods, transfer
+PUBLIC = {name: getattr(module, name) for module in MODULES for name in module.__all__}
 
 
 @pytest.mark.parametrize("name", WITH_EXAMPLES)

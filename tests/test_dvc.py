@@ -5,11 +5,12 @@ import shutil
 
 import pytest
 
-from conftest import editing_params, tiny_study
+from conftest import ROOT, editing_params, tiny_study
 from shell import dvc, run, shiftshot, stages_run
 from shiftshot import InputError
 from shiftshot.common.files import read_json
 from shiftshot.pipeline.commands.scaffold import commit, create_study
+from tutorials import follow
 
 pytestmark = pytest.mark.xdist_group("dvc")
 
@@ -70,12 +71,44 @@ def test_a_fresh_clone_trains_only_the_head_and_gets_an_answer(clone):
     assert read_json(clone / "metrics/experiment.json") == after
 
 
+def test_the_researcher_s_tutorial_leads_to_a_compared_experiment(study):
+    page = (ROOT / "docs/tutorial-study.md").read_text()
+    printed, _ = follow(page.partition("## Ask it of real domains")[0], study)
+    assert "3 seeds of three-seeds" in printed[-1]
+    result = read_json(study / "metrics/runs/experiment.json")
+    assert result["bn"] == "task_specific" and len(result["seeds"]) == 3
+
+
 def test_a_comment_retrains_nothing_and_a_new_evaluation_only_rescores(study):
     edit(study / "src/shiftshot/common/seeds.py", "\nimport", "\n# A comment.\nimport")
     with editing_params(study) as params:
         params["profiles"]["demo"]["evaluation"]["way"] = 5
     assert stages_run(dvc(study, "repro", "experiment")) == ["check", "experiment"]
     assert read_json(study / "metrics/runs/experiment.json")["protocol"]["way"] == 5
+
+
+def test_an_edited_helper_retrains_the_method_that_uses_it(study):
+    method = """import lab_notes, labtools
+from shiftshot.methods.protonet import ProtoNet
+
+class Mine(ProtoNet):
+    scales = labtools.SCALE, lab_notes.SCALE
+
+    class Settings(ProtoNet.Settings):
+        words: set[str] = set("many different letters")
+"""
+    (study / "src/shiftshot/methods/mine.py").write_text(method)
+    (study / "src/shiftshot/methods/.#mine.py").symlink_to("emacs@lock.1234")
+    helpers = study / "src/labtools.py", study / "lab_notes.py"
+    for helper in helpers:
+        helper.write_text("SCALE = 1\n")
+    with editing_params(study) as params:
+        params["methods"]["mine"], params["runs"]["train"]["mine"] = {}, {"method": "mine"}
+    assert "fit_train@mine" in stages_run(dvc(study, "repro", "fit_train@mine"))
+    for helper in helpers:
+        assert not stages_run(dvc(study, "repro", "fit_train@mine"))
+        edit(helper, "1", "20")
+        assert stages_run(dvc(study, "repro", "fit_train@mine")) == ["check", "fit_train@mine"]
 
 
 def test_a_half_finished_study_moves_and_runs_only_what_is_stale_or_needed(clone):

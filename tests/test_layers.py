@@ -1,12 +1,18 @@
 """Who may import whom."""
 
 import ast
+import re
+import tomllib
+from importlib.metadata import packages_distributions
 
 import networkx as nx
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from conftest import ROOT
 
 LIBRARY = {"common", "data", "nn", "methods", "pretraining", "training", "own_images", "bilevel"}
+LIBRARY |= {"transfer", "drawings", "review"}
 STUDY = {"pipeline", "analysis", "report"}
 PACKAGE = ROOT / "src/shiftshot"
 # They only forward released names to their new homes, when one is asked for.
@@ -46,3 +52,17 @@ def test_the_library_knows_nothing_of_the_study():
 def test_no_packages_import_each_other():
     graph = nx.DiGraph({package: packages_used_by(package) for package in LIBRARY | STUDY})
     assert not list(nx.simple_cycles(graph))
+
+
+def test_every_library_that_the_source_imports_is_declared():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    extras = [
+        p for name, ps in project["optional-dependencies"].items() if name != "dev" for p in ps
+    ]
+    declared = {Requirement(p).name for p in (*project["dependencies"], *extras)}
+    declared |= {"distributed", "pydantic-core"}  # Parts of dask[distributed] and of pydantic.
+    providers = packages_distributions()
+    for file in (*(ROOT / "src").rglob("*.py"), *(ROOT / "stages").rglob("*.py")):
+        for top in re.findall(r"(?m)^ *(?:from (?=\S+ import )|import )(\w+)", file.read_text()):
+            names = {canonicalize_name(name) for name in providers.get(top, [])} - {"shiftshot"}
+            assert not names or names & set(map(canonicalize_name, declared)), (file, top)
