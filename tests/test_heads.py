@@ -132,14 +132,14 @@ def test_the_evidence_is_a_gaussian_s_likelihood_at_its_best_amplitude():
     )
 
 
-@pytest.mark.parametrize("telling", [0, 1])
+@pytest.mark.parametrize("telling", [0, 1, 2])
 def test_auto_trusts_the_layer_that_tells_the_classes_apart(telling):
     examples, labels, queries, answers = clusters([8] * 5, noise=1.5)
     with seeded(1):
-        rows = [1 + torch.randn(len(x), 3 * WIDTH) for x in (examples, queries)]
+        rows = [1 + torch.randn(len(x), 4 * WIDTH) for x in (examples, queries)]
     for whole, part in zip(rows, (examples, queries), strict=True):
         whole[:, telling * WIDTH : (telling + 1) * WIDTH] = part
-    auto = Recogniser.of(made_up("layer", "colours"))
+    auto = Recogniser.of(made_up("early", "late", "colours"))
     assert auto.learn(rows[0], labels).task.shares.argmax() == telling
     assert score(auto, rows[0], labels, rows[1], answers) > 0.9
 

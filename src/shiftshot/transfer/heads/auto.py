@@ -20,6 +20,7 @@ LAYER_SHARES, COLOUR_SHARES = (0.0, 0.125, 0.25, 0.5, 0.75), (0.0, 0.1, 0.2)
 COLOURS = "colours"
 DISTINCT = 0.3  # Classes whose final features have a lower cosine need no other layer.
 COLOUR_PENALTY = 8.0  # In nats, for all of the share.
+LAYER_TEMPERING = 0.5  # The evidence for one layer among the others is noisy, and counts half.
 SPREAD_FLOOR = 0.3  # Added to each feature's variance, as a share of the mean one.
 MOST_WEIGHED = 200  # Examples that the evidence is computed from.
 
@@ -75,6 +76,9 @@ class Auto(Head):
         chosen = _some_of_each(labels)
         parts = ((examples[chosen] - self.centre) * self.scale).tensor_split(self._cuts(), 1)
         kernels = torch.stack([(unit := F.normalize(part, dim=1)) @ unit.T for part in parts])
+        members[1, kinds == 1] = self._weigh_layers(
+            kernels[kinds == 0], kernels[kinds == 1], labels[chosen]
+        )
         # Without hues, the quantiles are only of the lighting.
         has_hues = examples[:, self.parts[COLOURS]].unflatten(1, (3, -1))[:, 1:].abs().max() > 0.01
         options = list(product(LAYER_SHARES, COLOUR_SHARES if has_hues else (0.0,)))
@@ -85,6 +89,11 @@ class Auto(Head):
         prior = -((layers - expected) / spread).square() / 2 - COLOUR_PENALTY * colours
         evidence = log_evidence(mixed, labels[chosen], self.settings.ridge)
         return (prior + evidence).softmax(0).float() @ mixes @ members
+
+    def _weigh_layers(self, final: Tensor, layers: Tensor, labels: Tensor) -> Tensor:
+        """Each middle layer's part in their share, by its evidence as the last one's partner."""
+        evidence = log_evidence((final + layers) / 2, labels, self.settings.ridge)
+        return (LAYER_TEMPERING * evidence).softmax(0).float()
 
     def _offsets(self, examples: Tensor, labels: Tensor, lengths: Tensor, duals: Tensor) -> Tensor:
         """What removes the bias of unequal classes from the scores: [parts, ways].
@@ -113,7 +122,7 @@ def _expected_share(final: Tensor, labels: Tensor, shots: float) -> float:
     means = class_means(F.normalize(final, dim=1), labels)
     ways = len(means)
     likeness = float(means.sum(0).square().sum() - means.square().sum()) / (ways * (ways - 1) or 1)
-    return min(0.25, max(0.0, 0.8 * (likeness - DISTINCT))) * min(2.4, shots**0.55)
+    return min(0.25, max(0.0, 0.8 * (likeness - DISTINCT))) * min(2.4, shots**0.3)
 
 
 def _targets(labels: Tensor) -> Tensor:
