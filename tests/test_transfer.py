@@ -1,6 +1,7 @@
 """The benchmark's pipeline, at a tiny size, and the layouts that its sets come in."""
 
 import contextlib
+import hashlib
 import json
 import re
 import shutil
@@ -134,6 +135,12 @@ def test_missing_sets_are_all_named(study, tmp_path, monkeypatch):
 def test_the_published_rows_stand_beside_the_committed_ones():
     text = (ROOT / "docs/benchmark_results.md").read_text()
     assert "| published | StyleAdv | 0.901 | 0.512 | 0.270 |" in text and "not a ranking" in text
+
+
+def test_the_bundled_subspace_is_the_one_that_was_scored():
+    scored = YAML().load(ROOT / "stages/transfer/dvc.lock")["stages"]["score@dinov2_small-subspace"]
+    bundled = (ROOT / "src/shiftshot/released/subspace.safetensors").read_bytes()
+    assert hashlib.md5(bundled).hexdigest() in [out["md5"] for out in scored["outs"]]
 
 
 @pytest.mark.parametrize(
