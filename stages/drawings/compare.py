@@ -48,7 +48,8 @@ def plan(params: ParamReader, name: str) -> ComparePlan:
     profile = settings.profile(params)
     source = EncoderSource(source=settings.recognisers[name], synthetic=profile.synthetic)
     return ComparePlan(
-        imports=source.imports(),
+        # A model answers in its own way, and a backbone through the default head.
+        imports=source.imports() if source.is_model() else ("shiftshot.transfer.heads.auto",),
         encoder=source,
         comparison=settings.comparison,
         episodes=profile.episodes,
