@@ -150,6 +150,8 @@ def test_the_pipeline_trains_a_model_that_the_classifier_takes(tmp_path):
             classifier = FewShotClassifier(model=f"models/drawings/{run}.safetensors")
             assert classifier.fit(images := drawings(1, 2)[0], [0, 1]).score(images, [0, 1]) == 1
         launch("drawings/compare", "any_pen")
+        launch("check")
+    assert "transfer.heads.auto" in (study / ".stamps/drawings-compare-dinov2").read_text()
     assert read_json(study / "metrics/drawings/corpus.json")["train"]["fonts"]["classes"] > 60
     compared = read_json(study / "metrics/drawings/compared/any_pen.json")
     assert compared["synthetic"] and compared["tasks"]["Mine, 3-way 1-shot"]["accuracy"] > 0.9
