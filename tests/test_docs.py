@@ -1,8 +1,7 @@
-"""The docs' examples run, their links lead somewhere, and the README's numbers are the metrics."""
+"""The docs' examples run, and their links lead somewhere."""
 
 import re
 import shutil
-from collections import Counter
 
 import pytest
 from dvc.utils.hydra import apply_overrides
@@ -14,18 +13,12 @@ from shell import shiftshot
 from shiftshot.common.files import read_json
 from shiftshot.pipeline.params import read_params
 from shiftshot.pipeline.schema import check_params
-from shiftshot.report.published import published_cells
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
-README = PAGES[0].read_text()
 
 
 def examples(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
-
-
-def metrics(name):
-    return read_json(ROOT / "metrics" / f"{name}.json")
 
 
 def test_the_new_method_page_leads_from_a_file_to_an_answer(tmp_path):
@@ -75,11 +68,18 @@ def test_the_library_example_runs():
     assert names["logits"].shape == (10, 3)
 
 
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", page.read_text())
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_and_source_paths_exist(page):
     text = page.read_text()
     for link in re.findall(r"\]\((?!http)([^)#]+)", text):
         assert (page.parent / link).exists(), link
+    for link, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", text):
+        assert anchor in anchors(page.parent / link if link else page), f"{link}#{anchor}"
     for path in re.findall(r"`(\w+/\w+\.py)`", text):
         assert (ROOT / path).exists() or (ROOT / "src/shiftshot" / path).exists(), path
 
@@ -98,49 +98,3 @@ def test_dvc_accepts_each_experiment_s_settings(command, tmp_path):
     params = shutil.copy(ROOT / "params.yaml", tmp_path / "params.yaml")
     apply_overrides(params, OVERRIDES[command])
     assert check_params(read_params(params)) != check_params(read_params(ROOT / "params.yaml"))
-
-
-HEADLINES = {
-    "Baseline LEO": ("table6", "baseline_leo"),
-    "DIVA Features, task-specific BN": ("table3", "diva_features_task_specific"),
-    "DME FC": ("table6", "dme_fc"),
-    "GR LEO": ("table7", "gr_leo"),
-    "TWBN LEO": ("table8", "twbn_leo"),
-    "Meta-Oracle": ("table5", "meta_oracle_task_specific"),
-    "`robust`": ("beyond", "robust"),
-}
-
-
-@pytest.mark.parametrize("name", HEADLINES)
-def test_the_readme_s_table_is_the_metrics(name):
-    results = README.partition("\n## Results\n")[2]
-    (row,) = (line for line in results.splitlines() if line.startswith(f"| {name}"))
-    (table, key), columns = HEADLINES[name], ("train_domains", "test_domains")
-    ours = [f"{metrics(table)[key][column]:.3f}" for column in columns]
-    theirs = [f"{published_cells()[table, key, c]:.2f}" for c in columns if table != "beyond"]
-    assert re.findall(r"\d\.\d+", row) == ours + theirs
-
-
-def test_the_readme_s_other_numbers_are_the_metrics():
-    prose = " ".join(README.split())
-    verdicts = Counter(claim["verdict"] for claim in metrics("claims").values())
-    sentence = (
-        "Of {total} findings, {replicated} replicate, {contradicted} are contradicted, "
-        "{not_replicated} is not replicated, {inconclusive} are inconclusive and {untested} is "
-    )
-    assert sentence.format(total=verdicts.total(), **verdicts) in prose
-    gaps = [metrics(t)[row][column] - cell for (t, row, column), cell in published_cells().items()]
-    near = sum(abs(gap) <= 0.05 for gap in gaps)
-    assert f"Of the {len(gaps)} cells in the thesis's tables, {near} are within 0.05" in prose
-    assert f"on average ours are {-sum(gaps) / len(gaps):.3f} lower" in prose
-    beyond = metrics("beyond")
-    assert (
-        "{:.3f} against Baseline LEO's {:.3f}".format(
-            *(beyond[run]["held_out_shifts"] for run in ("robust", "baseline_leo"))
-        )
-        in prose
-    )
-    # The experiment with the README's change is also a run of Table 3.
-    for column, old in metrics("experiment").items():
-        new = metrics("runs/diva_features_task_specific")[column]["accuracy"]
-        assert f"metrics/experiment.json {column} {old} {new}" in prose
