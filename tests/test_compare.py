@@ -13,7 +13,7 @@ from shiftshot.common.files import read_json, write_json
 from shiftshot.pipeline.commands.compare import compare_named
 from shiftshot.pipeline.commands.show import show_tables
 from shiftshot.pipeline.repeats import combine
-from shiftshot.report.document import to_text
+from shiftshot.report.document import Table, to_text
 from shiftshot.report.head_to_head import Side, compare, describe
 from shiftshot.report.noise import Noise, half_width
 from shiftshot.training.statistics import estimate
@@ -111,9 +111,15 @@ def test_each_of_your_runs_shows_its_own_profile_and_data(tmp_path, monkeypatch)
 
 def test_every_table_fits_a_terminal():
     with contextlib.chdir(ROOT):
-        text = show_tables()
+        text = show_tables() + "\n" + show_tables(["transfer"])
         assert show_tables(["6"]).splitlines()[0] == "Table 6: the Disentangling Meta-Encoder"
         with pytest.raises(InputError, match="'table9' is not one of table1, "):
             show_tables(["9"])
     assert max(map(len, text.splitlines())) <= 100
     assert all(title in text for title in ("Table 1", "Table 8", "Ablations", "Your runs", "±"))
+
+
+def test_a_wide_table_is_wrapped_between_words():
+    words = [f"a_name_of_{length * 'x'}" for length in range(12)]
+    text = to_text([Table("", ["", *words], [["", *(f"{word} and more" for word in words)]])])
+    assert all(text.split().count(word) == 2 for word in words)

@@ -61,7 +61,7 @@ def test_a_bad_labels_file_is_explained(scans, content, message):
 
 
 def test_predict_s_own_output_once_corrected_teaches_it_and_sorts_the_pictures(run, scans):
-    write_classes(scans.with_name("support"), 2, 1)
+    write_classes(scans.with_name("support"), 2, 3)
     rows = list(csv.reader(io.StringIO(run("predict", "--support", "support", "scans")[1])))
     rows[-1][1] = "../../outside"
     with open("corrected.csv", "w", newline="") as file:

@@ -99,9 +99,9 @@ def test_show_and_compare_take_its_runs(study, monkeypatch):
 
 def test_a_new_head_is_one_file_and_one_line_and_reruns_only_itself(tmp_path):
     study = tiny_study(tmp_path / "study", pipelines=["transfer"])
-    tiny_model().save(study / "mine.safetensors")
     with editing(study) as settings:
-        settings.update(encoders={"mine": "mine.safetensors"}, tuned_on="mine", tuned_heads={})
+        settings["tuned_heads"] = {}
+        keep(settings["encoders"], "resnet18")
         keep(settings["sets"], "eurosat")
         keep(settings["heads"], "ridge")
     shiftshot(study, "repro", PIPELINE)
@@ -113,10 +113,10 @@ def test_a_new_head_is_one_file_and_one_line_and_reruns_only_itself(tmp_path):
         name.removeprefix(f"{PIPELINE}:")
         for name in stages_run(shiftshot(study, "repro", PIPELINE))
     }
-    assert ran == {"check", "inputs", "score@mine-neighbours", "report"}
+    assert ran == {"check", "inputs", "score@resnet18-neighbours", "report"}
     compared = json.loads(shiftshot(study, "compare", "neighbours", "ridge", "--json"))
     ours, ridge = (
-        read_json(study / "metrics/transfer/summary.json")["mine"][head]["eurosat"]["shot5"]
+        read_json(study / "metrics/transfer/summary.json")["resnet18"][head]["eurosat"]["shot5"]
         for head in ("neighbours", "ridge")
     )
     found = compared["sets"]["targets"]["within"]["shot5"]["difference"]

@@ -14,6 +14,8 @@ def follow(text, folder):
     """What each command printed, and the names that the Python blocks left."""
     printed, names = [], {}
     for language, code in re.findall(r"(?s)```(\w+)\n(.*?)```", text):
+        if language == "text":
+            continue
         if language == "python":
             with contextlib.chdir(folder):
                 exec(code, names)

@@ -75,21 +75,13 @@ def estimate_text(cell: Mapping[str, Any]) -> str:
 
 
 def to_text(blocks: Sequence[Block]) -> str:
-    """For a terminal. A table that is too wide has its widest columns wrapped."""
+    """For a terminal. A table that is too wide has its widest columns wrapped between words."""
 
     def render(block: Block) -> str:
         match block:
             case Table(title, header, rows):
-                widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
-                while sum(widths) + 4 * len(widths) > COLUMNS_OF_TEXT and max(widths) > 1:
-                    widths[widths.index(max(widths))] -= 1
-                head, *body = (
-                    [
-                        textwrap.fill(cell, max(1, width))
-                        for cell, width in zip(row, widths, strict=True)
-                    ]
-                    for row in (header, *rows)
-                )
+                widths = _fitted_widths(list(zip(header, *rows, strict=True)))
+                head, *body = (list(map(textwrap.fill, row, widths)) for row in (header, *rows))
                 return f"{render(Text(title))}\n{tabulate(body, head, disable_numparse=True)}"
             case Picture(path, caption):
                 return render(Text(f"{caption} See {path}."))
@@ -98,6 +90,14 @@ def to_text(blocks: Sequence[Block]) -> str:
         return textwrap.fill(block.text, COLUMNS_OF_TEXT)
 
     return "\n\n".join(map(render, blocks))
+
+
+def _fitted_widths(columns: Sequence[Sequence[str]]) -> list[int]:
+    least = [max(map(len, " ".join(column).split()), default=1) for column in columns]
+    widths = [max(1, *map(len, column)) for column in columns]
+    while sum(widths) + 4 * len(widths) > COLUMNS_OF_TEXT and widths != least:
+        widths[max(range(len(widths)), key=lambda i: (widths[i] > least[i], widths[i]))] -= 1
+    return widths
 
 
 def to_markdown(blocks: Sequence[Block], folder: Path) -> str:

@@ -1,5 +1,6 @@
 """`shiftshot show` and `compare`, for the runs of the benchmark on real domains."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -7,7 +8,7 @@ from shiftshot.common.errors import InputError
 from shiftshot.pipeline.commands.revisions import WORKSPACE, files_at
 from shiftshot.pipeline.recipes.transfer_settings import FILE, read_settings
 from shiftshot.pipeline.transfer_results import read_grid, read_run
-from shiftshot.report.document import Block, Text
+from shiftshot.report.document import Block, Table, Text
 from shiftshot.report.transfer import document, tables
 from shiftshot.report.transfer.grid import Run
 
@@ -49,4 +50,14 @@ def shown(root: Path, name: str) -> list[Block] | None:
         raise InputError(
             f"{name} has no result yet; `shiftshot repro stages/transfer/dvc.yaml` computes it"
         )
-    return [*document.headline(grid), Text(document.scope(grid))]
+    intervals = "`shiftshot show ENCODER/HEAD` has one run's figures with their intervals."
+    shots = grid.shots if grid.targets else []
+    return [
+        *(_without_intervals(tables.targets_table(grid, each)) for each in shots),
+        Text(f"{document.scope(grid)} {intervals}"),
+    ]
+
+
+def _without_intervals(table: Table) -> Table:
+    """With them, a row would not fit a terminal."""
+    return replace(table, rows=[[cell.partition(" ±")[0] for cell in row] for row in table.rows])

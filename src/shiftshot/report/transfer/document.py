@@ -10,8 +10,8 @@ from shiftshot.report.transfer.tables import published, sets_table, shifted_tabl
 
 def scope(grid: Grid) -> str:
     if grid.synthetic:
-        return "Synthetic sets and random networks stand in for those named. ± is 95%."
-    return "Published rows have another backbone and the whole data sets. ± is 95%, over episodes."
+        return "Synthetic sets and random networks stand in for those named."
+    return "Published rows have another backbone and the whole data sets."
 
 
 def headline(grid: Grid) -> Iterator[Block]:
