@@ -1,9 +1,11 @@
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
+from conftest import ROOT
 from shiftshot import InputError
 from shiftshot.common.files import atomic, read_json, write_json
 from shiftshot.pipeline.stage import Stage
@@ -81,6 +83,13 @@ def test_a_full_disk_is_named_in_one_line():
     command = [sys.executable, "-m", "shiftshot.pipeline.launch", "fill"]
     result = subprocess.run(command, capture_output=True, text=True)
     assert (result.returncode, result.stderr) == (1, "error: models/x: No space left on device\n")
+
+
+def test_a_stage_gives_numpy_one_thread_however_many_cores_it_has():
+    Path("python").write_text("#!/bin/sh\necho $OPENBLAS_NUM_THREADS")
+    Path("python").chmod(0o755)
+    environment = {"SHIFTSHOT_PYTHON": str(Path("python").resolve()), "PATH": os.defpath}
+    assert subprocess.check_output(["sh", ROOT / "stages/run"], env=environment) == b"1\n"
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_litter():
