@@ -58,7 +58,7 @@ def test_the_tables_of_the_model_for_drawings():
 
 @pytest.mark.parametrize(("heading", "run"), README_ROWS.items())
 def test_the_readme_s_table(heading, run):
-    ours = rounded(*(metrics(f"runs/{run}")[column] for column in COLUMNS))
+    ours = [f"{metrics('beyond')[run][column]:.3f}" for column in COLUMNS]
     published = [published_accuracy(run, column) for column in COLUMNS]
     assert row("README.md", heading) == ours + [f"{cell:.2f}" for cell in published if cell]
 
