@@ -97,6 +97,14 @@ def test_show_and_compare_take_its_runs(study, monkeypatch):
         compare_named("dinov2_small/finetune", "auto")
 
 
+def test_a_tuned_head_is_compared_on_its_own_encoder_unless_another_is_named(study, monkeypatch):
+    monkeypatch.chdir(study)
+    found = compare_named("ridge", "finetune")
+    assert found == compare_named("resnet18/ridge", "resnet18/finetune")
+    assert found["runs"] == ["resnet18/ridge", "resnet18/finetune"]
+    assert compare_named("resnet18/ridge", "ridge")["runs"][1] == "dinov2_small/ridge"
+
+
 def test_a_new_head_is_one_file_and_one_line_and_reruns_only_itself(tmp_path):
     study = tiny_study(tmp_path / "study", pipelines=["transfer"])
     with editing(study) as settings:

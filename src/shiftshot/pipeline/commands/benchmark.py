@@ -1,5 +1,6 @@
 """`shiftshot show` and `compare`, for the runs of the benchmark on real domains."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -15,36 +16,39 @@ from shiftshot.report.transfer.grid import Run
 TABLES = "transfer"
 
 
-def find_run(root: Path, name: str) -> Run | None:
-    """`[REVISION:][ENCODER/]HEAD`; None if that names no head of the benchmark."""
-    revision, _, run = name.rpartition(":")
+def find_run(root: Path, name: str, beside: str = "") -> tuple[str, Run] | None:
+    """The full name and result of `[REVISION:][ENCODER/]HEAD`; None if the benchmark lacks HEAD."""
+    revision, colon, run = name.rpartition(":")
     if not (root / FILE).is_file() or (root / "metrics" / "runs" / f"{run}.json").is_file():
         return None
     settings, (encoder, _, head) = read_settings(root), run.rpartition("/")
-    default = settings.tuned_on if head in settings.tuned_heads else next(iter(settings.encoders))
     if head not in settings.heads | settings.tuned_heads:
         return None
-    if found := read_run(settings, encoder or default, head, files_at(root, revision or WORKSPACE)):
-        return found
+    # A tuned head has one encoder. Beside a run on another, it would be blamed for that one's gap.
+    tuned = settings.tuned_heads.keys() & {head, re.split("[:/]", beside)[-1]}
+    encoder = encoder or (settings.tuned_on if tuned else next(iter(settings.encoders)))
+    full_name = f"{revision}{colon}{encoder}/{head}"
+    if found := read_run(settings, encoder, head, files_at(root, revision or WORKSPACE)):
+        return full_name, found
     raise InputError(
-        f"{name} has no result; `shiftshot repro {FILE.with_name('dvc.yaml')}` computes them"
+        f"{full_name} has no result; `shiftshot repro {FILE.with_name('dvc.yaml')}` computes them"
     )
 
 
 def compare_runs(root: Path, first: str, second: str) -> dict[str, Any] | None:
-    a, b = find_run(root, first), find_run(root, second)
+    a, b = find_run(root, first, beside=second), find_run(root, second, beside=first)
     if not (a or b):
         return None
     if not (a and b):
         raise InputError(f"only one of {first} and {second} is a run of the benchmark")
     targets = [name for name, entry in read_settings(root).sets.items() if entry.role == "target"]
-    return tables.compare([first, second], a, b, targets)
+    return tables.compare([a[0], b[0]], a[1], b[1], targets)
 
 
 def shown(root: Path, name: str) -> list[Block] | None:
     if name != TABLES:
-        run = find_run(root, name)
-        return [tables.run_table(name, run)] if run else None
+        found = find_run(root, name)
+        return [tables.run_table(*found)] if found else None
     grid = read_grid(read_settings(root), files_at(root, WORKSPACE))
     if not grid.runs:
         raise InputError(
