@@ -136,7 +136,8 @@ def test_from_no_labels_to_an_export_and_through_a_restart(server, browser):
 
     expect(page.locator("#views a", has_text="mislabelled").locator("b")).to_have_text("1")
     keys.press("m")
-    expect(page.locator(".caption")).to_have_text("third → second?")
+    # With a list, Playwright waits for the last view's captions to go. With a string, they fail it.
+    expect(page.locator(".caption")).to_have_text(["third → second?"])
     page.locator(".tile").click()
     page.locator("#chips").get_by_role("button", name="second").click()
     expect(page.get_by_text("No label looks wrong")).to_be_visible()
