@@ -50,6 +50,7 @@ def study(tmp_path_factory):
     folder = tiny_study(tmp_path_factory.mktemp("study"), whole=True)
     with editing_params(folder) as params:
         params["runs"]["train"]["my_run"] = {"method": "protonet", "seeds": 2}
+        params["methods"]["robust"]["view_angles"] = [0.25]  # Each costs a pass over the queries.
     with contextlib.chdir(folder), pytest.MonkeyPatch.context() as patch:
         study, training = Study(folder), []
 

@@ -15,7 +15,7 @@ from ruamel.yaml import YAML
 
 from conftest import ROOT, tiny_model, tiny_study
 from drawings import write_classes
-from shell import shiftshot, stages_run
+from shell import dvc, shiftshot, stages_run
 from shiftshot import InputError
 from shiftshot.common.files import read_json
 from shiftshot.data.faults import Faults
@@ -41,6 +41,16 @@ def keep(group, *names):
         del group[name]
 
 
+def run_in_this_process(study):
+    """Much quicker than through DVC, where every stage imports torch anew."""
+    with contextlib.chdir(study):
+        graph = Repo(str(study)).index.graph
+        for stage in reversed(list(nx.topological_sort(graph))):
+            if stage.addressing.startswith(PIPELINE):
+                launch(call_of(stage).target, *call_of(stage).arguments)
+                assert all(Path(out.def_path).exists() for out in stage.outs)
+
+
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
     folder = tiny_study(tmp_path_factory.mktemp("transfer"), pipelines=["transfer"])
@@ -55,12 +65,7 @@ def study(tmp_path_factory):
         )
         settings["protocol"]["shots"] = [1, 5]
         settings["profiles"]["demo"]["per_class"] = 9
-    with contextlib.chdir(folder):
-        graph = Repo(str(folder)).index.graph
-        for stage in reversed(list(nx.topological_sort(graph))):
-            if stage.addressing.startswith(PIPELINE):
-                launch(call_of(stage).target, *call_of(stage).arguments)
-                assert all(Path(out.def_path).exists() for out in stage.outs)
+    run_in_this_process(folder)
     return folder
 
 
@@ -112,7 +117,10 @@ def test_a_new_head_is_one_file_and_one_line_and_reruns_only_itself(tmp_path):
         keep(settings["encoders"], "resnet18")
         keep(settings["sets"], "eurosat")
         keep(settings["heads"], "ridge")
-    shiftshot(study, "repro", PIPELINE)
+    with contextlib.chdir(study):
+        launch("check")
+    run_in_this_process(study)
+    dvc(study, "commit", "--force", PIPELINE)
     example = re.search(r"(?s)```python\n(.*?)```", (ROOT / "docs/heads.md").read_text())[1]
     (study / "src/shiftshot/transfer/heads/neighbours.py").write_text(example)
     with editing(study) as settings:
