@@ -69,7 +69,7 @@ def editing_params(study):
     yaml.dump(params, study / "params.yaml")
 
 
-def tiny_study(folder, whole=False, pipelines=("bilevel",)):
+def tiny_study(folder, whole=False, pipelines=("bilevel",), few_glyphs=True):
     """A real study whose stages train for a few steps. With fewer runs, DVC starts much sooner."""
     create_study(folder, "demo")
     for pipeline in folder.glob("stages/*/dvc.yaml"):
@@ -81,6 +81,10 @@ def tiny_study(folder, whole=False, pipelines=("bilevel",)):
         for group in [] if whole else [*params["runs"].values(), params["bilevel"]["variants"]]:
             for name in set(group) - KEPT_RUNS:
                 del group[name]
+    # Only stages in a process of their own see this. Corrupting the glyphs is most of their work.
+    if few_glyphs:
+        with (folder / "src/shiftshot/data/glyphs.py").open("a") as glyphs:
+            glyphs.write("\n\nCLASSES = {split: count // 5 for split, count in CLASSES.items()}\n")
     commit(folder, "Shrink the demo")
     return folder
 

@@ -9,7 +9,7 @@ from shiftshot.pipeline.commands.own_code import switch_to_study_code
 def test_only_what_needs_the_study_switches_and_another_reading_is_announced(
     tmp_path, monkeypatch, capsys
 ):
-    monkeypatch.chdir(study := tiny_study(tmp_path / "study", pipelines=()))
+    monkeypatch.chdir(study := tiny_study(tmp_path / "study", pipelines=(), few_glyphs=False))
     tiny_model().save("mine.safetensors")
     examples = [row[0] for row in drawings(2, 1)], [0, 1]
     FewShotClassifier(model="mine.safetensors").fit(*examples).save("own.safetensors")
