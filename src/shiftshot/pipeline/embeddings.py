@@ -7,10 +7,15 @@ import torch
 from torch import Tensor, nn
 
 from shiftshot.common.config import Config
+from shiftshot.common.errors import InputError
 from shiftshot.common.modelfile import ModelFile
 from shiftshot.nn.embedder import Embedder, Trunk
+from shiftshot.nn.norms import Norm
 
 SCRATCH = "scratch"
+PARTS = ("embedder", "domain_embedder")
+MOMENTS = (".running_mean", ".running_variance")
+OF_EVERY_NORM = (".log_gain", ".norm.bias")
 
 
 class EmbeddingSpec(Config):
@@ -69,8 +74,28 @@ class Embedding:
 
     @torch.no_grad()
     def load_into(self, model: nn.Module, *, frozen: bool) -> None:
-        """Copy what `model` has a place for. Whatever its norms add stays trainable."""
+        """Copy the weights into `model`. Whatever its norms add to them stays trainable."""
+        if self.spec.trunk:
+            self._check_fit(model)
         for name, value in model.state_dict(keep_vars=True).items():
             if name in self.tensors:
                 value.copy_(self.tensors[name])
                 value.requires_grad_(value.requires_grad and not frozen)
+
+    def _check_fit(self, model: nn.Module) -> None:
+        """A weight that was passed over would stay random, in an embedder that is called frozen."""
+        parts = tuple(f"{part}." for part in PARTS if hasattr(model, part))
+        places = {k: v.shape for k, v in model.state_dict().items() if k.startswith(parts)}
+        stored = {k: v.shape for k, v in self.tensors.items() if k.startswith(parts)}
+        norms = tuple(f"{name}." for name, m in model.named_modules() if isinstance(m, Norm))
+        for name in sorted(places | stored):
+            if name not in places and name.endswith(MOMENTS):
+                continue  # Task-specific norms keep none.
+            if name not in stored and name.startswith(norms) and not name.endswith(OF_EVERY_NORM):
+                continue
+            if places.get(name) != stored.get(name):
+                ours, theirs = (list(s[name]) if name in s else "absent" for s in (places, stored))
+                raise InputError(
+                    f"the embedding does not fit the model: {name} is {theirs} in the embedding "
+                    f"and {ours} in the model"
+                )
