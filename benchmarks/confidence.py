@@ -10,10 +10,10 @@ import torch
 from sets import encoded, parser, show
 from torch import Tensor
 
-from shiftshot.transfer._calibration import STRANGER, Calibration
-from shiftshot.transfer._fitted import Answerer, Answers
-from shiftshot.transfer._sets import EncodedSet
 from shiftshot.transfer.base import Recogniser, draw_episodes, open_backbone, open_model
+from shiftshot.transfer.calibration import STRANGER, calibrated
+from shiftshot.transfer.fitted import Answers
+from shiftshot.transfer.sets import EncodedSet
 
 TASKS = list(product((2, 5), (1, 5)))  # Ways and shots.
 THRESHOLDS = (STRANGER, 0.7, 0.9)  # At the first, only the distance from the examples counts.
@@ -31,10 +31,9 @@ def measure(
     members, generator = found.domains[""], torch.Generator().manual_seed(0)
     queries, results = min(15, *(len(rows) - shot for rows in members.values())), []
     for episode in draw_episodes(members, min(way, len(members)), shot, queries, count):
-        examples = recogniser, found.rows[episode.examples], episode.labels
-        answerer = Answerer(*examples, Calibration.of(*examples))
-        own = answerer.answers(found.rows[episode.queries])
-        others = answerer.answers(
+        task = calibrated(recogniser, found.rows[episode.examples], episode.labels)
+        own = task.answers(found.rows[episode.queries])
+        others = task.answers(
             foreign[torch.randint(len(foreign), (STRANGERS,), generator=generator)]
         )
         right = own.probabilities.argmax(1) == episode.answers

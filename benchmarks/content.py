@@ -6,13 +6,14 @@ import numpy as np
 import torch
 from sets import parser, show
 
-from shiftshot.data.faults import Faults
-from shiftshot.data.listing import list_classes
-from shiftshot.data.reading import Examples
-from shiftshot.own_images.choosing import Options, choose, open_recogniser
-from shiftshot.transfer._embedding import embed
-from shiftshot.transfer._episodes import accuracy
+from shiftshot.images.faults import Faults
+from shiftshot.images.listing import list_classes
+from shiftshot.images.reading import Examples
+from shiftshot.own_images.choosing import choose, open_recogniser
+from shiftshot.own_images.options import Options
 from shiftshot.transfer.base import draw_episodes, score_episodes
+from shiftshot.transfer.embedding import embed
+from shiftshot.transfer.episodes import accuracy
 
 CLASSES, EACH, QUERIES = 7, 14, 9
 SHOTS = (1, 5)

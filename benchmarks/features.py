@@ -19,8 +19,8 @@ from sets import show
 from transformers import AutoImageProcessor, AutoModel
 
 from shiftshot import FewShotClassifier
-from shiftshot.data.listing import walk_images
-from shiftshot.transfer._hub import DEFAULT_BACKBONE
+from shiftshot.images.listing import walk_images
+from shiftshot.transfer.encoders.hub import DEFAULT_BACKBONE
 
 ROUNDS, EACH = 5, 32  # They take turns, since a shared machine's speed drifts.
 Work = Callable[[list[Path]], object]
@@ -71,7 +71,7 @@ if __name__ == "__main__":
         *turns, profiled = (files[turn * EACH :][:EACH] for turn in range(ROUNDS + 1))
         seconds = torch.tensor([[core_seconds(w, part) for w in loops.values()] for part in turns])
         rates = (EACH / seconds.median(0).values).tolist()
-        print(f"{machine()}, {classifier.fitted.recogniser.encoder.dtype}\n")
+        print(f"{machine()}, {classifier._state.task.recogniser.encoder.dtype}\n")
         show(
             ["", "Images a core-second", "Ratio"],
             ([name, rate, rate / rates[0]] for name, rate in zip(loops, rates, strict=True)),

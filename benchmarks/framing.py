@@ -7,12 +7,12 @@ import torch
 from sets import parser, show
 from torch import Tensor
 
-from shiftshot.data.faults import Faults
-from shiftshot.data.images import read_picture
-from shiftshot.data.listing import list_classes
-from shiftshot.transfer._embedding import embed
-from shiftshot.transfer._episodes import accuracy
+from shiftshot.images.decoding import read_picture
+from shiftshot.images.faults import Faults
+from shiftshot.images.listing import list_classes
 from shiftshot.transfer.base import Recogniser, draw_episodes, open_backbone, score_episodes
+from shiftshot.transfer.embedding import embed
+from shiftshot.transfer.episodes import accuracy
 
 
 def cropped(pixels: np.ndarray) -> list[np.ndarray]:

@@ -31,12 +31,12 @@ from step import turn_about
 from torch import Tensor
 
 from shiftshot.common.files import write_json
+from shiftshot.common.hardware import Hardware
 from shiftshot.data.episodes import Support
 from shiftshot.methods.base import FewShotModel, Spec, build, method_names
-from shiftshot.nn.embedder import Trunk
 from shiftshot.nn.layers import cross_entropy
+from shiftshot.nn.trunk import Trunk
 from shiftshot.pipeline.params import read_params
-from shiftshot.training.hardware import Hardware
 from shiftshot.training.loop import prepare, seeded
 
 ROOT = Path(__file__).parents[1]

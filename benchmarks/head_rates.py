@@ -3,8 +3,8 @@
 import numpy as np
 from sets import encoded, parser, show
 
-from shiftshot.transfer._episodes import accuracy
 from shiftshot.transfer.base import Recogniser, draw_episodes, open_backbone, score_episodes
+from shiftshot.transfer.episodes import accuracy
 
 BACKBONE = "timm/resnet18.a1_in1k"
 TRIED: dict[str, list[dict[str, float]]] = {

@@ -9,8 +9,8 @@ from PIL import Image, ImageDraw
 from rivals import machine
 from step import turn_about
 
-from shiftshot.data.framing import LATEST_READING, Framing
-from shiftshot.data.images import read_picture
+from shiftshot.images.decoding import read_picture
+from shiftshot.images.framing import Framing
 
 
 def write_page(path: Path) -> None:
@@ -29,7 +29,7 @@ def write_page(path: Path) -> None:
 def page_seconds() -> dict[str, float]:
     with tempfile.TemporaryDirectory() as scratch:
         write_page(path := Path(scratch, "page.jpg"))
-        framing = Framing(56, 1, "drawings", "dark", reading=LATEST_READING)
+        framing = Framing(56, 1, "drawings", "dark")
         steps = {
             "decode_whole": lambda: Image.open(path).load(),
             "read_and_frame": lambda: framing(read_picture(path)),

@@ -7,19 +7,25 @@ import argparse
 
 from tabulate import tabulate
 
-from shiftshot.analysis.adversary import read_domains
 from shiftshot.methods.gr_leo import GrLeo
-from shiftshot.pipeline.meta_training import MetaTraining, Run
 from shiftshot.pipeline.stage import Stage
-from shiftshot.training.evaluation import evaluate_split
+from shiftshot.studies.thesis.analysis.adversary import read_domains
+from shiftshot.studies.thesis.entries import Run
+from shiftshot.studies.thesis.few_shot import Learner, plan_run
+from shiftshot.training.evaluation import Protocol, evaluate_split
 
 EPISODES = 15  # In each domain.
 
 
 def measure(stage: Stage, weight: float) -> list[float]:
     run = Run(method="gr_leo", budget="short", settings={"adversary_weight": weight})
-    trained = MetaTraining(stage, f"weight_{weight}", run).train()
-    model, benchmark, shape = trained.model, trained.benchmark, trained.protocol
+    trained = Learner(stage, plan := plan_run(stage, run), plan.seeds[0])
+    trained.fit(f"weight_{weight}")
+    model, benchmark, shape = (
+        trained.model,
+        trained.benchmark,
+        stage.profile("evaluation", Protocol),
+    )
     assert isinstance(model, GrLeo)
     scored = evaluate_split(model, benchmark, trained.store, shape, "val", EPISODES, ("train",))
     named = read_domains(model, benchmark, "val", shape, EPISODES)[0]["accuracy"]

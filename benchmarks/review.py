@@ -23,13 +23,13 @@ from playwright.sync_api import Page, sync_playwright
 from rivals import machine
 from sets import show
 
-from shiftshot.data.faults import Faults
-from shiftshot.data.listing import walk_images
-from shiftshot.own_images.choosing import Options
-from shiftshot.review._collection import Collection
-from shiftshot.review._server import application
-from shiftshot.review._session import Session
-from shiftshot.transfer._embedding import embed
+from shiftshot.images.faults import Faults
+from shiftshot.images.listing import walk_images
+from shiftshot.own_images.options import Options
+from shiftshot.review.collection import Collection
+from shiftshot.review.server import application
+from shiftshot.review.session import Session
+from shiftshot.transfer.embedding import embed
 
 LABELLED, ANSWERS = 300, 15
 SCROLL = """async () => {

@@ -7,12 +7,12 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from shiftshot.common.hardware import Hardware
 from shiftshot.common.processor import processor_name
 from shiftshot.data.benchmark import Benchmark, Index, Source
 from shiftshot.data.episodes import ImageStore, Sampler, TaskShape, TaskSource
 from shiftshot.methods.base import FewShotModel, Spec, build
-from shiftshot.nn.embedder import Trunk
-from shiftshot.training.hardware import Hardware
+from shiftshot.nn.trunk import Trunk
 from shiftshot.training.loop import Step, prepare, take_step
 from shiftshot.training.meta import task_losses
 from shiftshot.training.optimiser import MuonAdamW, Rates

@@ -10,12 +10,12 @@ from collections.abc import Callable
 import torch
 from rivals import THESIS_TASK, leo, machine, random_benchmark, shiftshot_step, training_source
 
+from shiftshot.common.hardware import Hardware
 from shiftshot.data.episodes import ImageStore, TaskShape, fixed_episodes
 from shiftshot.methods.base import Spec, build
-from shiftshot.nn.embedder import Trunk
-from shiftshot.pipeline.stage import read_params
+from shiftshot.nn.trunk import Trunk
+from shiftshot.pipeline.params import read_params
 from shiftshot.training.evaluation import score
-from shiftshot.training.hardware import Hardware
 
 CPU = Hardware(device="cpu", precision="float32")
 Work = Callable[[], object]

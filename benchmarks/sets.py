@@ -6,11 +6,11 @@ from pathlib import Path
 
 from tabulate import tabulate
 
-from shiftshot.data.faults import Faults
-from shiftshot.data.listing import list_classes
-from shiftshot.training.hardware import keep_freed_memory
-from shiftshot.transfer._sets import EncodedSet
+from shiftshot.common.hardware import keep_freed_memory
+from shiftshot.images.faults import Faults
+from shiftshot.images.listing import list_classes
 from shiftshot.transfer.base import Encoder
+from shiftshot.transfer.sets import EncodedSet
 
 
 def parser(description: str | None, episodes: int) -> argparse.ArgumentParser:

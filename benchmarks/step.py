@@ -20,7 +20,7 @@ from rivals import (
     training_source,
 )
 
-from shiftshot.training.hardware import Hardware, keep_freed_memory
+from shiftshot.common.hardware import Hardware, keep_freed_memory
 
 # A convolution costs 2 operations a weight and pixel, in each of three passes; the first has two.
 OPERATIONS_PER_IMAGE = 2 * 9 * 64 * (2 * 28**2 + 3 * 64 * (14**2 + 7**2 + 3**2))

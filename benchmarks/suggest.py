@@ -9,9 +9,9 @@ import torch
 from sets import encoded, parser, show
 from torch import Tensor
 
-from shiftshot.own_images._asking import most_worth_asking
-from shiftshot.own_images.fitted import Fitted
+from shiftshot.own_images.asking import most_worth_asking
 from shiftshot.transfer.base import Recogniser, open_backbone
+from shiftshot.transfer.calibration import calibrated
 
 MORE_EACH, AT_A_TIME = 3, 5
 
@@ -26,12 +26,11 @@ def errors_left(
         known += [row for row in order.tolist() if row not in known][: wanted - len(known)]
     while True:
         rest = torch.tensor([row for row in order.tolist() if row not in known])
-        examples = rows[known], labels[known], rows[:0]
-        fitted = Fitted.calibrated(recogniser, recogniser.framing, *examples)
-        probabilities = fitted.probabilities(rows[rest])
+        task = calibrated(recogniser, rows[known], labels[known])
+        probabilities = task.answers(rows[rest]).probabilities
         if not (count := min(AT_A_TIME, wanted - len(known))):
             return float((probabilities.argmax(1) != labels[rest]).sum() / len(rows))
-        asked = most_worth_asking(probabilities, fitted.likeness_points(rows[rest]), count)
+        asked = most_worth_asking(probabilities, task.narrow_points(rows[rest]), count)
         known += rest[asked].tolist()
 
 

@@ -19,12 +19,12 @@ import torch
 from rivals import THESIS_TASK, Easyfsl, leo, machine, training_source
 from torch import Tensor
 
+from shiftshot.common.hardware import Hardware
 from shiftshot.data.benchmark import Benchmark
 from shiftshot.data.episodes import ImageStore, Sampler, TaskShape, validation_episodes
-from shiftshot.nn.embedder import Trunk
 from shiftshot.nn.layers import accuracy
+from shiftshot.nn.trunk import Trunk
 from shiftshot.pipeline.params import read_params
-from shiftshot.training.hardware import Hardware
 from shiftshot.training.loop import Step, prepare, seeded, take_step
 from shiftshot.training.meta import MetaBudget, task_losses
 from shiftshot.training.optimiser import MuonAdamW, Rates

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 
 from tabulate import tabulate
 
-from shiftshot.pipeline.embeddings import Embedding
-from shiftshot.pipeline.meta_training import MetaTraining, Run
-from shiftshot.pipeline.recipes.entries import PretrainingRun
-from shiftshot.pipeline.recipes.pretraining import Pretraining, plan_pretraining
 from shiftshot.pipeline.stage import WORK, Stage
 from shiftshot.pretraining.vae import Vae
-from shiftshot.training.evaluation import evaluate_split
+from shiftshot.studies.thesis.embeddings import Embedding
+from shiftshot.studies.thesis.entries import PretrainingRun, Run
+from shiftshot.studies.thesis.few_shot import Learner, plan_run
+from shiftshot.studies.thesis.pretraining import Pretraining, plan_pretraining
+from shiftshot.training.evaluation import Protocol, evaluate_split
 
 PRETRAINING_SHARE = 0.25  # Of the profile's budget, so that all of this takes under an hour.
 WIDENINGS, HEAD_BUDGETS = (1, 2), (1, 4)
@@ -33,9 +33,16 @@ def measure(stage: Stage, widening: int) -> Iterator[str | float]:
     yield f"{', '.join(map(str, trunk.widths))}; latent {settings['latent']}"
     for budget in HEAD_BUDGETS:
         run = Run(embedding=name, bn="naive", budget=budget)
-        head = MetaTraining(stage, f"{name}_head_{budget}", run).train()
+        head = Learner(stage, plan_run(stage, run), plan.seeds[0])
+        head.fit(f"{name}_head_{budget}")
         scored = evaluate_split(
-            head.model, head.benchmark, head.store, head.protocol, "val", EPISODES, ("train",)
+            head.model,
+            head.benchmark,
+            head.store,
+            stage.profile("evaluation", Protocol),
+            "val",
+            EPISODES,
+            ("train",),
         )
         yield scored["train_domains"]["accuracy"]
     Embedding.path(name).unlink()

@@ -6,10 +6,10 @@ from typing import Any
 from shiftshot.common.files import write_json
 from shiftshot.methods.base import load_model
 from shiftshot.pipeline.params import ParamReader
-from shiftshot.pipeline.recipes import few_shot
-from shiftshot.pipeline.recipes.scoring import Result, score_seeds
-from shiftshot.pipeline.recipes.training import open_data
 from shiftshot.pipeline.stage import Stage
+from shiftshot.studies.scoring import Result, score_seeds
+from shiftshot.studies.thesis import few_shot
+from shiftshot.studies.training import open_data
 
 RUN, METHOD = "gr_leo", "aligned_leo"
 

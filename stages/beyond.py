@@ -2,12 +2,12 @@
 
 from shiftshot.common.files import write_json
 from shiftshot.pipeline.params import ParamReader
-from shiftshot.pipeline.results import reader
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan
-from shiftshot.report.beyond import gather, part, per_domain_figure
 from shiftshot.report.style import save
-from shiftshot.report.tables import BEYOND
+from shiftshot.studies.results import reader
+from shiftshot.studies.thesis.report.beyond import gather, part, per_domain_figure
+from shiftshot.studies.thesis.report.tables import BEYOND
 
 
 class BeyondPlan(Plan):

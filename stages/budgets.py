@@ -1,14 +1,14 @@
 """Baseline LEO's accuracy against its training cost."""
 
 from shiftshot.common.files import write_json
-from shiftshot.pipeline.groups import scored_runs
 from shiftshot.pipeline.params import ParamReader
-from shiftshot.pipeline.results import reader
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan
-from shiftshot.report import gap
 from shiftshot.report.rule import REFERENCES
 from shiftshot.report.style import save
+from shiftshot.studies.results import reader
+from shiftshot.studies.thesis.entries import scored_runs
+from shiftshot.studies.thesis.report import gap
 
 
 class BudgetsPlan(Plan):

@@ -1,13 +1,14 @@
 """Check the thesis's findings against this study."""
 
 from shiftshot.common.files import read_json, write_json
-from shiftshot.pipeline.groups import scored_runs
 from shiftshot.pipeline.params import ParamReader
-from shiftshot.pipeline.results import reader
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan
-from shiftshot.report.claims import Evidence, check_claims
-from shiftshot.report.tables import cells
+from shiftshot.report.cells import cells
+from shiftshot.studies.results import reader
+from shiftshot.studies.thesis.entries import scored_runs
+from shiftshot.studies.thesis.report.claims import check_claims
+from shiftshot.studies.thesis.report.evidence import Evidence
 
 
 class ClaimsPlan(Plan):

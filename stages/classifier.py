@@ -7,14 +7,14 @@ from torch import Tensor
 
 from shiftshot.common.files import write_json
 from shiftshot.data.batches import Batch
-from shiftshot.pipeline.embeddings import Embedding
 from shiftshot.pipeline.params import ParamReader
-from shiftshot.pipeline.recipes import pretraining
-from shiftshot.pipeline.recipes.entries import PretrainingRun
-from shiftshot.pipeline.recipes.pretraining import HeldOutPlan, Pretraining, PretrainingPlan
-from shiftshot.pipeline.recipes.training import Record, train_seeds
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pretraining.classifier import Classifier
+from shiftshot.studies.thesis import pretraining
+from shiftshot.studies.thesis.embeddings import Embedding
+from shiftshot.studies.thesis.entries import PretrainingRun
+from shiftshot.studies.thesis.pretraining import HeldOutPlan, Pretraining, PretrainingPlan
+from shiftshot.studies.training import Record, train_seeds
 from shiftshot.training.loop import Curve, Step
 
 

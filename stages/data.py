@@ -3,13 +3,13 @@
 from pathlib import Path
 
 from shiftshot.common.ahead import job_cores
+from shiftshot.common.digests import content_digest
 from shiftshot.data.build import build_corrupted
-from shiftshot.data.corrupted_domains import corrupted_domains
+from shiftshot.data.corruptions.choice import corrupted_domains
 from shiftshot.data.folders import build_from_folder
 from shiftshot.data.glyphs import load_glyphs
 from shiftshot.data.omniglot import load_omniglot
 from shiftshot.data.settings import DataSettings
-from shiftshot.pipeline.digests import content_digest
 from shiftshot.pipeline.params import ParamReader, in_study
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan

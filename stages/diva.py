@@ -1,14 +1,14 @@
 """Pre-train DIVA, Oracle DIVA, DIVA Conv or DIVA on colour images (sections 5.2 and 5.4.1)."""
 
 from shiftshot.common.files import write_json
-from shiftshot.pipeline.embeddings import Embedding
 from shiftshot.pipeline.params import ParamReader
-from shiftshot.pipeline.recipes import pretraining
-from shiftshot.pipeline.recipes.entries import PretrainingRun
-from shiftshot.pipeline.recipes.pretraining import HeldOutPlan, PretrainingPlan
-from shiftshot.pipeline.recipes.training import model_file
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pretraining.diva import Diva
+from shiftshot.studies.thesis import pretraining
+from shiftshot.studies.thesis.embeddings import Embedding
+from shiftshot.studies.thesis.entries import PretrainingRun
+from shiftshot.studies.thesis.pretraining import HeldOutPlan, PretrainingPlan
+from shiftshot.studies.training import model_file
 
 CONVOLUTIONAL, COLOUR = "diva_conv", "colour_diva"
 

@@ -5,18 +5,18 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from shiftshot.analysis.maps import draw_map, tsne
-from shiftshot.analysis.tasks import describe_tasks
 from shiftshot.data.benchmark import Benchmark
 from shiftshot.data.episodes import Tasks, TaskShape
 from shiftshot.methods.base import load_model
 from shiftshot.methods.dme_attention import DmeAttention
 from shiftshot.pipeline.params import ParamReader
-from shiftshot.pipeline.recipes.few_shot import imports_of
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan
 from shiftshot.report.names import display
 from shiftshot.report.style import new_figure, save
+from shiftshot.studies.thesis.analysis.maps import draw_map, tsne
+from shiftshot.studies.thesis.analysis.tasks import describe_tasks
+from shiftshot.studies.thesis.few_shot import imports_of
 
 RUNS = ("dme_attention", "dme_fc")
 CODES_PER_TASK = 3

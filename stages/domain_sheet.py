@@ -1,9 +1,9 @@
 """Figure 11."""
 
-from shiftshot.analysis.sheets import domain_sheet
 from shiftshot.data.benchmark import Benchmark
 from shiftshot.pipeline.stage import Stage
 from shiftshot.report.style import save
+from shiftshot.studies.thesis.analysis.sheets import domain_sheet
 
 
 def main(stage: Stage) -> None:

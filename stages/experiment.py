@@ -1,14 +1,14 @@
 """Score the user's own run, chosen by `method`, `embedding` and `bn`."""
 
 from shiftshot.common.files import write_json
-from shiftshot.pipeline.groups import EXPERIMENT
 from shiftshot.pipeline.params import ParamReader
-from shiftshot.pipeline.recipes.few_shot import (
+from shiftshot.pipeline.stage import Stage
+from shiftshot.studies.thesis.entries import EXPERIMENT
+from shiftshot.studies.thesis.few_shot import (
     EpisodesPlan,
     episode_settings,
     score_run,
 )
-from shiftshot.pipeline.stage import Stage
 
 
 class ExperimentPlan(EpisodesPlan):

@@ -3,9 +3,9 @@
 from shiftshot.common.files import write_json
 from shiftshot.methods.base import load_model
 from shiftshot.pipeline.params import ParamReader
-from shiftshot.pipeline.recipes.few_shot import EpisodesPlan, episode_settings
-from shiftshot.pipeline.recipes.training import model_file, open_data
 from shiftshot.pipeline.stage import Stage
+from shiftshot.studies.thesis.few_shot import EpisodesPlan, episode_settings
+from shiftshot.studies.training import model_file, open_data
 from shiftshot.training.evaluation import evaluate_split
 
 RUNS = ("baseline_leo", "robust")

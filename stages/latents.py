@@ -2,23 +2,23 @@
 
 import torch
 
-from shiftshot.analysis.latents import (
+from shiftshot.common.files import read_json, write_json
+from shiftshot.data.benchmark import Benchmark
+from shiftshot.pipeline.params import ParamReader
+from shiftshot.pipeline.stage import Stage
+from shiftshot.pipeline.stamps import Plan
+from shiftshot.pretraining.diva import Diva
+from shiftshot.report.names import display
+from shiftshot.report.style import save
+from shiftshot.studies.thesis.analysis.latents import (
     Encoded,
     correlation_figure,
     disentanglement,
     encode,
     latent_maps,
 )
-from shiftshot.common.files import read_json, write_json
-from shiftshot.data.benchmark import Benchmark
-from shiftshot.pipeline.params import ParamReader
-from shiftshot.pipeline.recipes.pretraining import pretrained_imports
-from shiftshot.pipeline.recipes.training import model_file, records_file
-from shiftshot.pipeline.stage import Stage
-from shiftshot.pipeline.stamps import Plan
-from shiftshot.pretraining.diva import Diva
-from shiftshot.report.names import display
-from shiftshot.report.style import save
+from shiftshot.studies.thesis.pretraining import pretrained_imports
+from shiftshot.studies.training import model_file, records_file
 
 MAPS = "figure20"
 DRAWINGS = 20

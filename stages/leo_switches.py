@@ -5,11 +5,11 @@ from pathlib import Path
 from shiftshot.common.files import read_json, write_json
 from shiftshot.methods.base import load_model
 from shiftshot.pipeline.params import ParamReader
-from shiftshot.pipeline.recipes import few_shot
-from shiftshot.pipeline.recipes.few_shot import EpisodesPlan, MetaPlan
-from shiftshot.pipeline.recipes.training import open_data
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan
+from shiftshot.studies.thesis import few_shot
+from shiftshot.studies.thesis.few_shot import EpisodesPlan, MetaPlan
+from shiftshot.studies.training import open_data
 
 FOLDER = Path("models/leo_switches")
 

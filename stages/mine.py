@@ -9,11 +9,6 @@ from shiftshot.common.files import write_json
 from shiftshot.common.seeds import derive_seed
 from shiftshot.data.batches import LabelledImages
 from shiftshot.pipeline.params import ParamReader
-from shiftshot.pipeline.recipes import pretraining
-from shiftshot.pipeline.recipes.entries import PretrainingRun, RefinementRun
-from shiftshot.pipeline.recipes.pretraining import HeldOutPlan, Pretraining, PretrainingPlan
-from shiftshot.pipeline.recipes.scoring import Result, score_seeds
-from shiftshot.pipeline.recipes.training import Record, model_file, open_data, train_seeds
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pretraining.diva import Diva
 from shiftshot.pretraining.mine import (
@@ -23,6 +18,11 @@ from shiftshot.pretraining.mine import (
     fresh_bounds,
     sample_latents,
 )
+from shiftshot.studies.scoring import Result, score_seeds
+from shiftshot.studies.thesis import pretraining
+from shiftshot.studies.thesis.entries import PretrainingRun, RefinementRun
+from shiftshot.studies.thesis.pretraining import HeldOutPlan, Pretraining, PretrainingPlan
+from shiftshot.studies.training import Record, model_file, open_data, train_seeds
 from shiftshot.training.loop import Curve, seeded
 from shiftshot.training.supervised import evaluate_held_out
 

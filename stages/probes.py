@@ -6,8 +6,6 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from shiftshot.analysis.maps import draw_map, tsne
-from shiftshot.analysis.tasks import Described, describe_tasks, probe_domains
 from shiftshot.common.files import write_json
 from shiftshot.data.benchmark import Benchmark
 from shiftshot.data.episodes import Tasks, TaskShape
@@ -15,11 +13,13 @@ from shiftshot.methods.base import load_model
 from shiftshot.methods.gr_leo import task_embedding
 from shiftshot.methods.leo import Leo
 from shiftshot.pipeline.params import ParamReader
-from shiftshot.pipeline.recipes.few_shot import imports_of
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan
 from shiftshot.report.names import display
 from shiftshot.report.style import new_figure, save
+from shiftshot.studies.thesis.analysis.maps import draw_map, tsne
+from shiftshot.studies.thesis.analysis.tasks import Described, describe_tasks, probe_domains
+from shiftshot.studies.thesis.few_shot import imports_of
 
 RUNS = ("baseline_leo", "gr_leo", "entropy_leo")
 

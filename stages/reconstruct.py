@@ -3,15 +3,15 @@
 import numpy as np
 import torch
 
-from shiftshot.analysis.sheets import reconstruction_sheet
 from shiftshot.data.benchmark import Benchmark
 from shiftshot.pipeline.params import ParamReader
-from shiftshot.pipeline.recipes.pretraining import pretrained_imports
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan
 from shiftshot.pretraining.diva import Diva
 from shiftshot.report.names import display
 from shiftshot.report.style import save
+from shiftshot.studies.thesis.analysis.sheets import reconstruction_sheet
+from shiftshot.studies.thesis.pretraining import pretrained_imports
 
 
 def plan(params: ParamReader, *_: str) -> Plan:

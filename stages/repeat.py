@@ -12,11 +12,10 @@ from pydantic import SerializeAsAny
 
 from shiftshot.common.errors import InputError
 from shiftshot.common.files import read_json, write_json
-from shiftshot.pipeline.groups import scored_runs
 from shiftshot.pipeline.params import ParamReader
-from shiftshot.pipeline.recipes.entries import MissingRunError
 from shiftshot.pipeline.stage import Stage
-from shiftshot.pipeline.stamps import Plan
+from shiftshot.pipeline.stamps import MissingRunError, Plan
+from shiftshot.studies.thesis.entries import scored_runs
 
 
 class RepeatsPlan(Plan):

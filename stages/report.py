@@ -3,17 +3,17 @@
 from pathlib import Path
 
 from shiftshot.common.files import write_text
-from shiftshot.pipeline.groups import scored_runs
 from shiftshot.pipeline.params import ParamReader
-from shiftshot.pipeline.results import reader
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan
 from shiftshot.report.document import to_html, to_latex, to_markdown
-from shiftshot.report.overview import cells_figure, claims_figure
-from shiftshot.report.own_runs import own_runs
 from shiftshot.report.rule import REFERENCES
 from shiftshot.report.style import save
-from shiftshot.report.thesis import scope, thesis_report
+from shiftshot.studies.results import reader
+from shiftshot.studies.thesis.entries import scored_runs
+from shiftshot.studies.thesis.report.document import scope, thesis_report
+from shiftshot.studies.thesis.report.overview import cells_figure, claims_figure
+from shiftshot.studies.thesis.report.own_runs import own_runs
 
 DRAWN_HERE = {"cells": cells_figure, "claims": claims_figure}
 

@@ -4,9 +4,9 @@ from itertools import count
 
 from shiftshot.common.files import write_json
 from shiftshot.pipeline.params import ParamReader
-from shiftshot.pipeline.recipes import few_shot
-from shiftshot.pipeline.recipes.few_shot import EpisodesPlan, MetaPlan
 from shiftshot.pipeline.stage import Stage
+from shiftshot.studies.thesis import few_shot
+from shiftshot.studies.thesis.few_shot import EpisodesPlan, MetaPlan
 
 RUN = "baseline_leo"
 

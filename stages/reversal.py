@@ -2,17 +2,17 @@
 
 import torch
 
-from shiftshot.analysis.adversary import read_domains
 from shiftshot.common.files import read_json, write_json
 from shiftshot.data.benchmark import Benchmark
 from shiftshot.data.episodes import TaskShape
 from shiftshot.methods.base import load_model
 from shiftshot.methods.gr_leo import GrLeo
 from shiftshot.pipeline.params import ParamReader
-from shiftshot.pipeline.recipes.few_shot import imports_of
-from shiftshot.pipeline.recipes.training import model_file, records_file
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan
+from shiftshot.studies.thesis.analysis.adversary import read_domains
+from shiftshot.studies.thesis.few_shot import imports_of
+from shiftshot.studies.training import model_file, records_file
 
 RUNS = ("gr_leo_short_control", "gr_leo_short")
 

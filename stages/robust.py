@@ -7,10 +7,10 @@ from shiftshot.common.files import write_json
 from shiftshot.data.episodes import TaskShape
 from shiftshot.methods.base import FewShotModel, load_model
 from shiftshot.pipeline.params import ParamReader
-from shiftshot.pipeline.recipes import few_shot
-from shiftshot.pipeline.recipes.scoring import Result, score_seeds
-from shiftshot.pipeline.recipes.training import open_data
 from shiftshot.pipeline.stage import Stage
+from shiftshot.studies.scoring import Result, score_seeds
+from shiftshot.studies.thesis import few_shot
+from shiftshot.studies.training import open_data
 from shiftshot.training.evaluation import evaluate_split
 
 DEVELOPMENT_QUERIES = 5

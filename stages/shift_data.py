@@ -4,7 +4,7 @@ from pathlib import Path
 
 from shiftshot.data.benchmark import Benchmark
 from shiftshot.data.build import build_corrupted
-from shiftshot.data.unseen_shifts import SHIFT_SPLITS, SHIFTS, untrained_classes
+from shiftshot.data.corruptions.unseen import SHIFT_SPLITS, SHIFTS, untrained_classes
 from shiftshot.pipeline.stage import Stage
 
 

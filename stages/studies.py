@@ -1,10 +1,10 @@
 """Gather the experiments that have no table in the thesis."""
 
 from shiftshot.common.files import write_json
-from shiftshot.pipeline.results import reader
 from shiftshot.pipeline.stage import Stage
 from shiftshot.report.rule import REFERENCES
-from shiftshot.report.studies import STUDIES
+from shiftshot.studies.results import reader
+from shiftshot.studies.thesis.report.studies import STUDIES
 
 
 def main(stage: Stage) -> None:

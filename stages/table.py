@@ -1,9 +1,9 @@
 """Gather one table, and its intervals, from the runs."""
 
 from shiftshot.common.files import write_json
-from shiftshot.pipeline.results import reader
 from shiftshot.pipeline.stage import Stage
-from shiftshot.report.tables import ROWS, RUNS, build_table, only
+from shiftshot.studies.results import reader
+from shiftshot.studies.thesis.report.tables import ROWS, RUNS, build_table, only
 
 
 def main(stage: Stage, name: str) -> None:

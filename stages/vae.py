@@ -1,15 +1,15 @@
 """Pre-train the VAE (section 5.2.3). It has no classifier to score."""
 
 from shiftshot.common.files import write_json
-from shiftshot.pipeline.embeddings import Embedding
 from shiftshot.pipeline.params import ParamReader
-from shiftshot.pipeline.recipes import pretraining
-from shiftshot.pipeline.recipes.entries import PretrainingRun
-from shiftshot.pipeline.recipes.pretraining import PretrainingPlan
-from shiftshot.pipeline.recipes.scoring import ScoringPlan, score_seeds
-from shiftshot.pipeline.recipes.training import model_file
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pretraining.vae import Vae
+from shiftshot.studies.scoring import ScoringPlan, score_seeds
+from shiftshot.studies.thesis import pretraining
+from shiftshot.studies.thesis.embeddings import Embedding
+from shiftshot.studies.thesis.entries import PretrainingRun
+from shiftshot.studies.thesis.pretraining import PretrainingPlan
+from shiftshot.studies.training import model_file
 
 NAME = "vae"
 

@@ -11,10 +11,10 @@ from ruamel.yaml import YAML
 
 from photos import LABELS, photographs, write_backbone
 from shiftshot import cli
+from shiftshot.commands.scaffold import commit, create_study
 from shiftshot.data.build import build_corrupted
 from shiftshot.data.glyphs import load_glyphs
 from shiftshot.methods.base import Spec, build
-from shiftshot.pipeline.commands.scaffold import commit, create_study
 from shiftshot.training.loop import seeded
 
 ROOT = Path(__file__).parents[1]

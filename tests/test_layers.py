@@ -12,11 +12,9 @@ from packaging.utils import canonicalize_name
 from conftest import ROOT
 
 LIBRARY = {"common", "data", "nn", "methods", "pretraining", "training", "own_images", "bilevel"}
-LIBRARY |= {"transfer", "drawings", "review"}
-STUDY = {"pipeline", "analysis", "report"}
+LIBRARY |= {"transfer", "images", "review"}
+STUDY = {"pipeline", "studies", "report", "commands"}
 PACKAGE = ROOT / "src/shiftshot"
-# They only forward released names to their new homes, when one is asked for.
-FORWARDERS = {PACKAGE / "bilevel/study.py", PACKAGE / "bilevel/report.py"}
 
 
 def imports(file):
@@ -29,7 +27,7 @@ def imports(file):
 
 
 def imported_by(package):
-    files = set((PACKAGE / package).rglob("*.py")) - FORWARDERS
+    files = (PACKAGE / package).rglob("*.py")
     return {name for file in files for name in imports(file)}
 
 
@@ -66,3 +64,14 @@ def test_every_library_that_the_source_imports_is_declared():
         for top in re.findall(r"(?m)^ *(?:from (?=\S+ import )|import )(\w+)", file.read_text()):
             names = {canonicalize_name(name) for name in providers.get(top, [])} - {"shiftshot"}
             assert not names or names & set(map(canonicalize_name, declared)), (file, top)
+
+
+def test_an_underscore_marks_only_a_helper_of_the_plug_ins_beside_it():
+    plug_ins = {PACKAGE / folder for folder in ("methods", "transfer/heads", "nn/trunks")}
+    helpers = list(PACKAGE.rglob("_[!_]*.py"))
+    assert helpers and {helper.parent for helper in helpers} <= plug_ins
+    for file in (*PACKAGE.rglob("*.py"), *(ROOT / "stages").rglob("*.py")):
+        for helper in helpers:
+            name = ".".join(helper.relative_to(PACKAGE.parent).with_suffix("").parts)
+            if file.parent != helper.parent:
+                assert not any(f"{used}.".startswith(f"{name}.") for used in imports(file)), file

@@ -13,20 +13,20 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from shiftshot.common.errors import InputError
-    from shiftshot.data.corruptions import corrupt
+    from shiftshot.data.corruptions.mnist_c import corrupt
     from shiftshot.data.dataset import CorruptedOmniglot
     from shiftshot.data.domains import TEST_DOMAINS, TRAIN_DOMAINS
-    from shiftshot.own_images.bundled import load
+    from shiftshot.methods.base import load
     from shiftshot.own_images.classifier import FewShotClassifier
 
 # Resolved on first use: every stage imports this file, and most need none of these.
 _EXPORTS = {
     "TRAIN_DOMAINS": "data.domains",
     "TEST_DOMAINS": "data.domains",
-    "corrupt": "data.corruptions",
+    "corrupt": "data.corruptions.mnist_c",
     "CorruptedOmniglot": "data.dataset",
     "InputError": "common.errors",
-    "load": "own_images.bundled",
+    "load": "methods.base",
     "FewShotClassifier": "own_images.classifier",
 }
 __all__ = [

@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 
 import typer
 
-from shiftshot.common._collector import collect_seldom
+from shiftshot.commands import label
+from shiftshot.commands.review import review
 from shiftshot.common.errors import InputError
-from shiftshot.own_images import commands
-from shiftshot.review._command import review
+from shiftshot.common.processor import collect_seldom
 
 app = typer.Typer(
     help="Cross-domain few-shot learning.",
@@ -32,7 +32,7 @@ def init(
     profile: Annotated[str | None, typer.Option(help="demo, cpu or thesis.")] = None,
 ) -> None:
     """Write a complete, editable study into a new folder."""
-    from shiftshot.pipeline.commands.scaffold import create_study
+    from shiftshot.commands.scaffold import create_study
 
     create_study(folder, profile)
     print(f"Created a study in {folder}. Edit its params.yaml, then run `dvc repro` there.")
@@ -45,7 +45,7 @@ def demo(
     jobs: Jobs = None,
 ) -> None:
     """Run the study in small, offline, on synthetic glyphs."""
-    from shiftshot.pipeline.commands.demo import run_demo
+    from shiftshot.commands.demo import run_demo
 
     raise typer.Exit(bool(run_demo(folder, everything, jobs)))
 
@@ -87,6 +87,25 @@ def repro(
 
 
 @app.command()
+def rehearse(
+    revision: Annotated[str, typer.Argument(help="Where the results were current.")] = "HEAD",
+    only: Annotated[
+        list[str] | None, typer.Option(help="A stage or a dvc.yaml. Default: every pipeline.")
+    ] = None,
+    jobs: Jobs = None,
+) -> None:
+    """Keep the results that a change to the code does not change, without training them again."""
+    from shiftshot.pipeline import rehearsal
+
+    stale = rehearsal.rehearse(revision, only or (), jobs)
+    print(
+        f"Still stale: {len(stale)}.",
+        *(f"{name}: {why}" for name, why in stale.items()),
+        sep="\n  ",
+    )
+
+
+@app.command()
 def show(
     tables: Annotated[
         list[str] | None,
@@ -97,7 +116,7 @@ def show(
     ] = None,
 ) -> None:
     """Print the study's tables and your own runs, with intervals."""
-    from shiftshot.pipeline.commands.show import show_tables
+    from shiftshot.commands.show import show_tables
 
     print(show_tables(tables or ()))
 
@@ -109,10 +128,10 @@ def compare(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead.")] = False,
 ) -> None:
     """Pair two runs episode by episode, and say if they differ by more than training noise."""
-    from shiftshot.pipeline.commands.compare import compare_named
+    from shiftshot.commands.compare import compare_named
     from shiftshot.report.document import to_text
     from shiftshot.report.head_to_head import describe
-    from shiftshot.report.transfer import tables
+    from shiftshot.studies.transfer import tables
 
     comparison = compare_named(a, b)
     blocks = tables.describe(comparison) if "sets" in comparison else describe(comparison)
@@ -128,7 +147,7 @@ def leave_one_out(
     jobs: Jobs = None,
 ) -> None:
     """Run your experiment once for each domain, with only that domain held out."""
-    from shiftshot.pipeline.commands import leave_one_out as folds
+    from shiftshot.commands import leave_one_out as folds
 
     print(folds.leave_one_out(domains or (), changes or (), jobs))
 
@@ -136,21 +155,21 @@ def leave_one_out(
 @app.command()
 def ship() -> None:
     """Make the pre-trained DIVA in shipped/ current, so that fresh clones need not train it."""
-    from shiftshot.pipeline.commands.ship import ship_embedding
+    from shiftshot.commands.ship import ship_embedding
 
     print(f"Wrote {ship_embedding()}. Commit it together with dvc.lock.")
 
 
-app.command()(commands.predict)
-app.command()(commands.evaluate)
+app.command()(label.predict)
+app.command()(label.evaluate)
 app.command()(review)
 
 
 @app.command()
 def release(model: Annotated[Literal["robust", "any_pen"], typer.Argument()] = "robust") -> None:
     """Make a model that this study has trained the one that the package bundles."""
-    from shiftshot.pipeline.commands.release import release_model
-    from shiftshot.pipeline.commands.release_drawings import release_any_pen
+    from shiftshot.commands.release import release_model
+    from shiftshot.commands.release_drawings import release_any_pen
 
     print(f"Released {release_model() if model == 'robust' else release_any_pen()}")
 
@@ -161,13 +180,13 @@ def main() -> None:
         if any(
             argument.startswith(("--model", "--classifier", "--head")) for argument in sys.argv[1:]
         ):
-            from shiftshot.pipeline.commands.own_code import switch_to_study_code
+            from shiftshot.commands.own_code import switch_to_study_code
 
             switch_to_study_code(sys.argv[1:])
         app()
     except InputError as error:
         sys.exit(f"error: {error}")
     except OSError as error:
-        from shiftshot.pipeline.launch import explain
+        from shiftshot.common.errors import explain
 
         sys.exit(f"error: {explain(error)}")

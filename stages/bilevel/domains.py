@@ -3,15 +3,14 @@
 DVC cannot watch data outside the study, so this stage always runs, and its digests stand for them.
 """
 
-from shiftshot.bilevel.episodes import fixed_episodes
 from shiftshot.bilevel.settings import Profile
-from shiftshot.bilevel.sources import locate, open_domains
+from shiftshot.common.digests import fingerprint, pixel_digest
 from shiftshot.common.errors import InputError
 from shiftshot.common.files import write_json
-from shiftshot.data.benchmark import pixel_digest
-from shiftshot.pipeline.digests import fingerprint
-from shiftshot.pipeline.recipes.bilevel import DOMAINS, SEEN_DOMAINS
 from shiftshot.pipeline.stage import Stage
+from shiftshot.studies.bilevel.episodes import fixed_episodes
+from shiftshot.studies.bilevel.recipes import DOMAINS, SEEN_DOMAINS
+from shiftshot.studies.bilevel.sources import locate, open_domains
 
 
 def main(stage: Stage) -> None:

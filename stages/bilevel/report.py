@@ -5,11 +5,11 @@ from pathlib import Path
 from shiftshot.bilevel.settings import Profile, Shared
 from shiftshot.common.files import write_json, write_text
 from shiftshot.pipeline.params import ParamReader
-from shiftshot.pipeline.results import reader
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan
-from shiftshot.report.bilevel import document, gather, metrics
 from shiftshot.report.document import to_html, to_latex, to_markdown
+from shiftshot.studies.bilevel.report import document, gather, metrics
+from shiftshot.studies.results import reader
 
 
 class ReportPlan(Plan):

@@ -2,8 +2,8 @@
 
 from shiftshot.bilevel.settings import Shared
 from shiftshot.pipeline.params import ParamReader
-from shiftshot.pipeline.recipes import bilevel
 from shiftshot.pipeline.stage import Stage
+from shiftshot.studies.bilevel import recipes as bilevel
 
 MAIN = "2l_meta"
 

@@ -12,25 +12,25 @@ import torch
 
 from shiftshot.common.errors import InputError
 from shiftshot.common.files import write_json
+from shiftshot.common.hardware import Hardware
+from shiftshot.common.statistics import estimate
 from shiftshot.data import sources
-from shiftshot.data.corruptions import corrupt
+from shiftshot.data.augmentation.pens import resized
+from shiftshot.data.corruptions.mnist_c import corrupt
 from shiftshot.data.domains import TEST_DOMAINS, TRAIN_DOMAINS
-from shiftshot.data.faults import Faults
 from shiftshot.data.glyphs import load_glyphs
-from shiftshot.data.listing import list_classes
 from shiftshot.data.omniglot import load_omniglot
-from shiftshot.methods._pens import resized
+from shiftshot.images.faults import Faults
+from shiftshot.images.listing import list_classes
 from shiftshot.pipeline.params import ParamReader, in_study
-from shiftshot.pipeline.recipes.drawings_settings import Comparison, read_settings
-from shiftshot.pipeline.recipes.scoring import scoring_settings
-from shiftshot.pipeline.recipes.transfer_inputs import EncoderSource
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan
-from shiftshot.training.hardware import Hardware
-from shiftshot.training.statistics import estimate
-from shiftshot.transfer._episodes import Episode, accuracy
-from shiftshot.transfer._sets import Encoded, EncodedSet
+from shiftshot.studies.drawings.settings import Comparison, read_settings
+from shiftshot.studies.scoring import scoring_settings
+from shiftshot.studies.transfer.inputs import EncoderSource
 from shiftshot.transfer.base import Recogniser, draw_episodes, score_episodes
+from shiftshot.transfer.episodes import Episode, accuracy
+from shiftshot.transfer.sets import Encoded, EncodedSet
 
 CLEAN, CLEAN_DRAWINGS = TRAIN_DOMAINS[0], 2
 WAY, QUERIES = 20, 10

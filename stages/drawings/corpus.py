@@ -10,13 +10,13 @@ from shiftshot.common.files import write_json
 from shiftshot.data import sources
 from shiftshot.data.glyphs import load_glyphs
 from shiftshot.data.omniglot import load_omniglot
-from shiftshot.drawings._corpus import Corpus
-from shiftshot.drawings._fonts import font_files, glyph_groups
-from shiftshot.drawings._handwriting import character_groups, doodle_group
 from shiftshot.pipeline.params import ParamReader
-from shiftshot.pipeline.recipes.drawings_settings import CORPUS, CorpusSettings, read_settings
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan
+from shiftshot.studies.drawings.corpus import Corpus
+from shiftshot.studies.drawings.fonts import font_files, glyph_groups
+from shiftshot.studies.drawings.handwriting import character_groups, doodle_group
+from shiftshot.studies.drawings.settings import CORPUS, CorpusSettings, read_settings
 
 OMNIGLOT_SIZE = 105
 

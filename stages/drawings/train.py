@@ -2,19 +2,19 @@
 
 from shiftshot.common.config import parse
 from shiftshot.common.files import write_json
-from shiftshot.drawings._corpus import Corpus
-from shiftshot.drawings._training import Schedule, episode_accuracies, train_on
+from shiftshot.common.hardware import Hardware
+from shiftshot.common.statistics import estimate
 from shiftshot.methods.any_pen import AnyPen
 from shiftshot.methods.base import Spec
 from shiftshot.pipeline.params import ParamReader
-from shiftshot.pipeline.recipes.drawings_settings import CORPUS, FILE, read_settings
-from shiftshot.pipeline.recipes.training import read_hardware, trunk_imports, write_curve
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan
-from shiftshot.training.hardware import Hardware
+from shiftshot.studies.drawings.corpus import Corpus
+from shiftshot.studies.drawings.settings import CORPUS, FILE, read_settings
+from shiftshot.studies.drawings.training import Schedule, episode_accuracies, train_on
+from shiftshot.studies.training import read_hardware, trunk_imports, write_curve
 from shiftshot.training.loop import Job, Validation, seeded
 from shiftshot.training.optimiser import Rates
-from shiftshot.training.statistics import estimate
 
 
 class TrainPlan(Plan):

@@ -1,12 +1,12 @@
 """One encoder's features of one set, in float32."""
 
+from shiftshot.common.hardware import Hardware
 from shiftshot.pipeline.params import ParamReader
-from shiftshot.pipeline.recipes import transfer_inputs as inputs
-from shiftshot.pipeline.recipes.scoring import scoring_settings
-from shiftshot.pipeline.recipes.transfer_inputs import EncoderSource, SetSource
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan
-from shiftshot.training.hardware import Hardware
+from shiftshot.studies.scoring import scoring_settings
+from shiftshot.studies.transfer import inputs
+from shiftshot.studies.transfer.inputs import EncoderSource, SetSource
 
 
 class EmbedPlan(Plan):

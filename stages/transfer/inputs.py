@@ -6,17 +6,17 @@ DVC cannot watch what lies outside the study. So this stage always runs, and wri
 import hashlib
 from pathlib import Path
 
+from shiftshot.common.digests import content_digest
 from shiftshot.common.errors import InputError
 from shiftshot.common.files import write_json
 from shiftshot.data.sources import data_root
-from shiftshot.pipeline.digests import content_digest
 from shiftshot.pipeline.params import ParamReader, in_study
-from shiftshot.pipeline.recipes.transfer_inputs import DESCRIBED, EncoderSource, SetSource
-from shiftshot.pipeline.recipes.transfer_settings import FILE, read_settings
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan
-from shiftshot.pipeline.transfer_results import RESULTS
-from shiftshot.transfer._hub import REVISIONS, locate
+from shiftshot.studies.transfer.inputs import DESCRIBED, EncoderSource, SetSource
+from shiftshot.studies.transfer.results import RESULTS
+from shiftshot.studies.transfer.settings import FILE, read_settings
+from shiftshot.transfer.encoders.hub import REVISIONS, locate
 
 
 class InputsPlan(Plan):

@@ -4,14 +4,14 @@ from pathlib import Path
 
 from shiftshot.common.files import read_json, write_json, write_text
 from shiftshot.pipeline.params import ParamReader
-from shiftshot.pipeline.recipes.transfer_settings import Settings, read_settings
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan
-from shiftshot.pipeline.transfer_results import read_grid
 from shiftshot.report.document import to_latex, to_markdown
 from shiftshot.report.style import save
-from shiftshot.report.transfer.document import document, scope
-from shiftshot.report.transfer.figure import gains_figure
+from shiftshot.studies.transfer.document import document, scope
+from shiftshot.studies.transfer.figure import gains_figure
+from shiftshot.studies.transfer.results import read_grid
+from shiftshot.studies.transfer.settings import Settings, read_settings
 
 PICTURE = Path("plots/transfer/gains.png")
 

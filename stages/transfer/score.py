@@ -5,17 +5,18 @@ from collections.abc import Iterable
 from torch import Tensor
 
 from shiftshot.common.files import write_json
+from shiftshot.common.hardware import Hardware
 from shiftshot.common.modelfile import ModelFile
 from shiftshot.pipeline.params import ParamReader
-from shiftshot.pipeline.recipes import transfer_inputs as inputs
-from shiftshot.pipeline.recipes.scoring import scoring_settings
-from shiftshot.pipeline.recipes.transfer_inputs import EncoderSource, SetSource
-from shiftshot.pipeline.recipes.transfer_scoring import score_set
-from shiftshot.pipeline.recipes.transfer_settings import HeadEntry, Protocol, read_settings
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan
-from shiftshot.training.hardware import Hardware
-from shiftshot.transfer.base import FINAL, Encoder, Recogniser
+from shiftshot.studies.scoring import scoring_settings
+from shiftshot.studies.transfer import inputs
+from shiftshot.studies.transfer.inputs import EncoderSource, SetSource
+from shiftshot.studies.transfer.scoring import score_set
+from shiftshot.studies.transfer.settings import HeadEntry, Protocol, read_settings
+from shiftshot.transfer.base import Encoder, Recogniser
+from shiftshot.transfer.encoders.base import FINAL
 
 
 class ScorePlan(Plan):

@@ -1,6 +1,8 @@
 """Errors that the user can act on. Commands and stages print them without a traceback."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class InputError(ValueError):
@@ -17,3 +19,22 @@ class InputError(ValueError):
 
 def unknown(key: str, value: object, choices: Iterable[object]) -> InputError:
     return InputError(f"{key}: {value!r} is not one of {', '.join(map(str, choices))}")
+
+
+def explain(error: OSError) -> str:
+    """One line for what the system refused, such as a write to a full disk."""
+    where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+    return f"{where}{error.strerror or error}"
+
+
+@contextmanager
+def unsupported_operations_named() -> Iterator[None]:
+    """Apple's GPUs lack some of torch's operations, such as those that turn and resize images."""
+    try:
+        yield
+    except RuntimeError as error:
+        if "MPS" not in (cause := str(error).partition("\n")[0]):
+            raise
+        raise InputError(
+            f"device: this torch cannot run that on mps; use cpu, or a newer torch ({cause})"
+        ) from error

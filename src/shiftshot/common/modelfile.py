@@ -14,10 +14,13 @@ from torch import Tensor, nn
 from shiftshot.common.allocation import AllocationLimit
 from shiftshot.common.errors import InputError
 from shiftshot.common.files import atomic
+from shiftshot.common.migration import up_to_date
 
 FORMAT_VERSION = 1
 # One metadata key: safetensors writes several in random order, which would change the file's hash.
 METADATA_KEY = "shiftshot"
+# The models that come with the package.
+RELEASED = Path(__file__).parents[1] / "released"
 
 Model = TypeVar("Model", bound=nn.Module)
 
@@ -51,8 +54,8 @@ class ModelFile:
                     f"{path}: model format {header['format']} is newer than this release reads "
                     f"({FORMAT_VERSION}); upgrade shiftshot"
                 )
-            found = cls(header["kind"], header["spec"], tensors)
-        except (KeyError, TypeError, json.JSONDecodeError) as error:
+            found = cls(header["kind"], up_to_date(header["kind"], header["spec"]), tensors)
+        except (KeyError, TypeError, AttributeError, json.JSONDecodeError) as error:
             raise InputError(f"{path}: a safetensors file, but not a shiftshot model") from error
         if found.kind != kind:
             raise InputError(f"{path}: holds a model of kind {found.kind!r}, not {kind!r}")

@@ -1,5 +1,7 @@
 """The processor's name, to go beside a timing. It needs no torch."""
 
+import atexit
+import gc
 import platform
 import subprocess
 import sys
@@ -21,3 +23,9 @@ def processor_name() -> str:
     if "cpu family" in facts and "model" in facts:
         return f"{name} (family {facts['cpu family']}, model {facts['model']})"
     return name
+
+
+def collect_seldom() -> None:
+    """By default, a quarter of a short command goes to searching torch's modules for cycles."""
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)

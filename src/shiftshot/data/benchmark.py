@@ -1,16 +1,13 @@
 """A benchmark on disk: every image of every domain in one memory-mapped array, and its index."""
 
-import hashlib
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
 from shiftshot.common.config import Config
-
-Content = Literal["drawings", "photos"]
+from shiftshot.images.kinds import Content, MaybeFraming
 
 
 class Source(Config):
@@ -20,6 +17,7 @@ class Source(Config):
     split: str
     synthetic: bool = False
     content: Content = "drawings"
+    framing: MaybeFraming = None
     digest: str
 
 
@@ -62,10 +60,17 @@ class Benchmark:
     def domains(self, *splits: str) -> list[int]:
         return [i for i, split in enumerate(self.index.domains.values()) if split in splits]
 
+    def with_training_classes(self, classes: int, images: int) -> "Benchmark":
+        """Less the held-out domains that lack that many training classes, of that many images.
+
+        In a user's folder, a held-out domain needs only the test classes.
+        """
+        splits = dict(self.index.domains)
+        for domain in self.domains("test"):
+            counts = self.counts[domain, self.classes("train")]
+            if np.count_nonzero(counts) < classes or (counts[counts > 0] < images).any():
+                splits[self.domain_names[domain]] = "left out"
+        return Benchmark(self.index.model_copy(update={"domains": splits}), self.images)
+
     def classes(self, *splits: str) -> list[int]:
         return [i for i, split in enumerate(self.index.classes.values()) if split in splits]
-
-
-def pixel_digest(images: np.ndarray) -> str:
-    """Identify images by their decoded pixels, whatever archive or format they came in."""
-    return hashlib.sha256(np.ascontiguousarray(images).data).hexdigest()[:16]

@@ -10,9 +10,9 @@ import numpy as np
 from shiftshot.common.errors import InputError
 from shiftshot.common.files import atomic, reserve, write_json
 from shiftshot.common.seeds import derive_seed
-from shiftshot.data import imaging
 from shiftshot.data.benchmark import Benchmark, Index, Source
-from shiftshot.data.corruptions import CORRUPTIONS, chunks
+from shiftshot.data.corruptions import imaging
+from shiftshot.data.corruptions.mnist_c import CORRUPTIONS, chunks
 from shiftshot.data.domains import DOMAIN_SPLITS
 
 

@@ -6,10 +6,12 @@ from typing import Literal
 import numpy as np
 from numpy.random import Generator
 
-from shiftshot.data import glyphs, imaging, sources
-from shiftshot.data.benchmark import Source, pixel_digest
+from shiftshot.common.digests import pixel_digest
+from shiftshot.data import glyphs, sources
+from shiftshot.data.benchmark import Source
 from shiftshot.data.build import CleanImages
-from shiftshot.data.corruptions import CORRUPTIONS
+from shiftshot.data.corruptions import imaging
+from shiftshot.data.corruptions.mnist_c import CORRUPTIONS
 from shiftshot.data.domains import DOMAIN_SPLITS
 
 ColourDataset = Literal["cifar10", "generated"]

@@ -5,17 +5,19 @@ from pathlib import Path
 
 import numpy as np
 
+from shiftshot.common.digests import pixel_digest
 from shiftshot.common.errors import InputError, unknown
 from shiftshot.common.seeds import derive_seed
-from shiftshot.data.benchmark import Benchmark, Index, Source, pixel_digest
+from shiftshot.data.benchmark import Benchmark, Index, Source
 from shiftshot.data.build import CleanImages, build_corrupted, write_benchmark
-from shiftshot.data.corrupted_domains import corrupted_domains
-from shiftshot.data.faults import Faults
-from shiftshot.data.framing import Framing
-from shiftshot.data.listing import Classes, list_domains
-from shiftshot.data.reading import read_classes, read_framed, voters
+from shiftshot.data.corruptions.choice import corrupted_domains
 from shiftshot.data.settings import DataSettings
 from shiftshot.data.split_file import SPLIT_FILE, find_split_file, read_split
+from shiftshot.images.faults import Faults
+from shiftshot.images.framing import Framing
+from shiftshot.images.kinds import TrainedFraming
+from shiftshot.images.listing import Classes, list_domains
+from shiftshot.images.reading import read_classes
 
 
 @dataclass(frozen=True)
@@ -60,7 +62,8 @@ def build_from_folder(
     faults = Faults(as_they_come=True)
     plan = plan_folder(folder, settings, faults)
     framing = Framing(settings.size, 3 if settings.colour else 1, settings.content, settings.ink)
-    framing = replace(framing, whole=settings.whole, bands=settings.channels)
+    trained = TrainedFraming(whole=settings.whole, bands=settings.channels)
+    framing = replace(framing, **dict(trained))
     framed, files = [], {}
     for domain, classes in plan.files.items():
         files[domain] = kept = {name: list[Path]() for name in classes}
@@ -74,6 +77,7 @@ def build_from_folder(
         name=folder.resolve().name,
         split=plan.split,
         content=settings.content,
+        framing=trained,
         digest=pixel_digest(images),
     )
     counts = plan.counts.tolist()
@@ -86,15 +90,6 @@ def build_from_folder(
     return build_corrupted(
         clean, target, seed=settings.seed, threads=threads, domains=splits, corruptions=functions
     )
-
-
-def frame_domain(classes: Classes, framing: Framing) -> np.ndarray:
-    """One domain's images in class order, with one polarity for all of them."""
-    files = [file for members in classes.values() for file in members]
-    faults = Faults()
-    images = [read.image for read in read_framed(files, framing.decided_by(voters(files)), faults)]
-    faults.raise_all()
-    return np.stack(images)
 
 
 def _seeded_split(names: list[str], shares: dict[str, float], seed: int) -> dict[str, str]:

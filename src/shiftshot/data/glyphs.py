@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.random import Generator
 
-from shiftshot.data.benchmark import Source, pixel_digest
+from shiftshot.common.digests import pixel_digest
+from shiftshot.data.benchmark import Source
 from shiftshot.data.build import CleanImages
 
 CLASSES = {"train": 200, "val": 30, "test": 40}

@@ -1,15 +1,13 @@
 """The `data` block of params.yaml."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, model_validator
 
 from shiftshot.common.config import Config
-from shiftshot.data.benchmark import Content
+from shiftshot.images.kinds import Bands, Content, Ink
 
-Ink = Literal["auto", "dark", "light"]
-Bands = Annotated[tuple[PositiveInt, ...], Field(max_length=3)]  # Of an image, counted from 1.
 DEFAULT_FOLDER = Path("images")
 FOR_ANY_SOURCE = ("rotations", "test_domains", "corruptions", "seed")
 

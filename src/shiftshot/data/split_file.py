@@ -1,13 +1,12 @@
 """`split.csv`: which of the user's classes are for training, validation and testing."""
 
-import csv
-import io
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
 
 from shiftshot.common.errors import InputError
-from shiftshot.data.faults import Faults
+from shiftshot.common.tables import candidate_tables
+from shiftshot.images.faults import Faults
 
 SPLIT_FILE = "split.csv"
 SPLITS = {"train": "train", "val": "val", "validation": "val", "test": "test"}
@@ -25,12 +24,6 @@ def read_split(path: Path, names: Sequence[str]) -> dict[str, str]:
 
     Titles and headers above the first such row, and further columns, are passed over.
     """
-    try:
-        text = unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
-    except UnicodeDecodeError as error:
-        raise InputError(f"{path}: not UTF-8 text; save it as CSV UTF-8") from error
-    if "\0" in text:
-        raise InputError(f"{path}: not UTF-8 text; save it as CSV UTF-8")
 
     def columns(cells: list[str]) -> tuple[int, int] | None:
         pairs = ((a, b) for a in range(len(cells)) for b in range(len(cells)) if a != b)
@@ -38,10 +31,10 @@ def read_split(path: Path, names: Sequence[str]) -> dict[str, str]:
             ((a, b) for a, b in pairs if cells[a] in names and cells[b].lower() in SPLITS), None
         )
 
-    try:
-        tables = [_rows(text, delimiter) for delimiter in ",;\t|"]
-    except csv.Error as error:
-        raise InputError(f"{path}: not a CSV table ({error})") from error
+    tables = [
+        [(line, [unicodedata.normalize("NFC", cell) for cell in cells]) for line, cells in table]
+        for table in candidate_tables(path)
+    ]
     readings = [(table, [columns(cells) for _, cells in table]) for table in tables]
     rows, found = max(readings, key=lambda reading: sum(map(bool, reading[1])))
     if not (votes := [pair for pair in found if pair]):
@@ -69,8 +62,3 @@ def read_split(path: Path, names: Sequence[str]) -> dict[str, str]:
         faults.error(f"{path}: no split for class {missing[0]!r} ({len(missing)} in all)")
     faults.raise_all()
     return {name: given[name] for name in names}
-
-
-def _rows(text: str, delimiter: str) -> list[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    return [(reader.line_num, [cell.strip() for cell in row]) for row in reader if any(row)]

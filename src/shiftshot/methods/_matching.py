@@ -6,7 +6,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from shiftshot.nn.embedder import Layer, NormFactory
+from shiftshot.nn.convolution import Layer
+from shiftshot.nn.embedder import NormFactory
 from shiftshot.nn.norms import NormState, widened
 from shiftshot.nn.pooling import max_pool
 

@@ -35,7 +35,7 @@ class AlignedLeo(GrLeo):
         alignment_rate: PositiveFloat = 0.1
         # plain: `alignment_rate` times the gradient, which is tiny for an unsure discriminator.
         # polyak: the step that would reach the typical error, if no longer than `alignment_rate`.
-        alignment_step: Literal["plain", "polyak"] = "plain"
+        alignment_step: Literal["plain", "polyak"] = "polyak"
 
     settings: Settings
 

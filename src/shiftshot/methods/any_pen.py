@@ -14,11 +14,12 @@ from torch.nn import functional as F
 
 from shiftshot.common.errors import InputError
 from shiftshot.common.limits import Width
+from shiftshot.data.augmentation.pens import in_own_domains
 from shiftshot.data.episodes import Support, Tasks, TaskSource
-from shiftshot.methods._pens import in_own_domains
 from shiftshot.methods.base import FewShotModel, Spec
 from shiftshot.nn import layers
-from shiftshot.nn.embedder import Embedder, EmbedderState, Layer
+from shiftshot.nn.convolution import Layer
+from shiftshot.nn.embedder import Embedder, EmbedderState
 from shiftshot.nn.norms import widened
 
 MATCHED_BLOCK = 1

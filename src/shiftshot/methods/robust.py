@@ -11,10 +11,10 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from shiftshot.common.limits import Width
+from shiftshot.data.augmentation.shifts import Family, Shifted, resample, shifted, turning
 from shiftshot.data.episodes import Support, Tasks, TaskSource, turned
 from shiftshot.methods._cleaner import Cleaner
 from shiftshot.methods._matching import Cells, Matcher
-from shiftshot.methods._shifts import Family, Shifted, resample, shifted, turning
 from shiftshot.methods.base import Spec
 from shiftshot.methods.leo import Adapted, Leo
 from shiftshot.nn import layers
@@ -42,22 +42,32 @@ class Matched(Adapted):
 class Robust(Leo):
     class Settings(Leo.Settings):
         shifts: tuple[Family, ...] = (
-            *("clutter", "scribble", "warp", "thickness"),
-            *("occlusion", "filter", "noise", "tone"),
+            *("warp", "clutter", "scribble", "strays", "thickness", "gaps", "occlusion"),
+            *("jitter", "filter", "backdrop", "tone", "noise", "threshold"),
         )
-        shift_chance: float = Field(default=0.22, ge=0, le=1)
-        shift_odds: dict[Family, NonNegativeFloat] = {}  # Factors on that chance.
-        clean_share: float = Field(default=0.0, ge=0, le=1)  # Of tasks, kept for the first domain.
-        corrupted_odds: NonNegativeFloat = 1.0  # A factor on the other tasks' chances.
-        cleaner: tuple[Width, Width] | None = None  # Its widths. Only grey images get one.
+        shift_chance: float = Field(default=0.1, ge=0, le=1)
+        # Factors on that chance.
+        shift_odds: dict[Family, NonNegativeFloat] = {
+            "warp": 3.0,
+            "strays": 3.0,
+            "filter": 2.0,
+            "noise": 2.0,
+            "clutter": 1.5,
+            "scribble": 1.5,
+            "thickness": 1.5,
+            "tone": 1.5,
+        }
+        clean_share: float = Field(default=0.5, ge=0, le=1)  # Of tasks, kept for the first domain.
+        corrupted_odds: NonNegativeFloat = 0.3  # A factor on the other tasks' chances.
+        cleaner: tuple[Width, Width] | None = (24, 48)  # Its widths. Only grey images get one.
         cleaner_share: float = Field(default=0.5, gt=0, le=4)  # Its images, against the tasks'.
-        balance: NonNegativeFloat = 2.0
-        class_weight: NonNegativeFloat = 1.0
-        centre_input: bool = True
+        balance: NonNegativeFloat = 0.0
+        class_weight: NonNegativeFloat = 0.0
+        centre_input: bool = False
         matching: bool = True
         cell_width: PositiveInt = 28
         view_angles: tuple[float, ...] = (-0.5, -0.25, 0.25, 0.5)
-        orientations: Literal[1, 2, 4, 8] = 1
+        orientations: Literal[1, 2, 4, 8] = 2
         leo_weight: NonNegativeFloat = 0.5
 
     settings: Settings

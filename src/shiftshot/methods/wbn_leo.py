@@ -12,8 +12,9 @@ from shiftshot.data.episodes import Support, TaskSource
 from shiftshot.methods.base import Spec
 from shiftshot.methods.leo import Adapted, Leo
 from shiftshot.nn import layers, norms
-from shiftshot.nn.embedder import Embedder, Trunk
+from shiftshot.nn.embedder import Embedder
 from shiftshot.nn.norms import Affine, Moments
+from shiftshot.nn.trunk import Trunk
 
 
 def domain_moments(tasks: Moments, weights: Tensor) -> Moments:

@@ -7,12 +7,10 @@ import torch
 from torch import Tensor, nn
 
 from shiftshot.common.errors import InputError
-from shiftshot.nn.convolution import Layer as Layer
-from shiftshot.nn.convolution import Pooling, convolve
+from shiftshot.nn.convolution import Layer, Pooling, convolve
 from shiftshot.nn.norms import Norm, NormFactory, NormState, widened
 from shiftshot.nn.precision import MixedPrecision
-from shiftshot.nn.trunk import Through, named_network
-from shiftshot.nn.trunk import Trunk as Trunk
+from shiftshot.nn.trunk import Through, Trunk, named_network
 
 # Queries pass in chunks whose largest activation has this many values: on a CPU to stay in cache,
 # and on a GPU to bound memory.
@@ -55,7 +53,7 @@ class Embedder(MixedPrecision):
     ) -> None:
         super().__init__()
         self.flat = trunk.tail == "flat"
-        self.network = named_network(trunk, channels, norm) if trunk.name else None
+        self.network = named_network(trunk.name, channels, norm) if trunk.name else None
         last_pooling = last_pooling or ("none" if self.flat else "all")
         self.blocks = nn.ModuleList(_blocks(channels, trunk, norm, last_pooling))
         self.map_shapes, sizes = self._trace(channels, size)

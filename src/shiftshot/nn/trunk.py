@@ -1,17 +1,17 @@
 """Which convolutional network embeds the images: one described by its widths, or one by name."""
 
-import pkgutil
 from collections.abc import Callable
-from importlib import import_module
-from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, field_validator, model_validator
 from torch import Tensor, nn
+from torch.nn import functional as F
+from torch.nn.modules.batchnorm import _BatchNorm
 
 from shiftshot.common.config import Config
 from shiftshot.common.errors import InputError
 from shiftshot.common.limits import Width
+from shiftshot.common.plugins import Plugins
 from shiftshot.nn.norms import NormFactory
 
 # Applies a `Layer` or a `Norm` to activations, with the moments of the tasks at hand.
@@ -53,8 +53,8 @@ class Trunk(Config):
     @field_validator("name")
     @classmethod
     def _names_a_file(cls, name: str | None) -> str | None:
-        if name is not None and name not in trunk_names():
-            raise ValueError(f"should be a file in nn/trunks/ ({', '.join(trunk_names())})")
+        if name is not None and name not in TRUNKS.names():
+            raise ValueError(f"should be a file in nn/trunks/ ({', '.join(TRUNKS.names())})")
         return name
 
     @model_validator(mode="after")
@@ -83,27 +83,42 @@ class TrunkNetwork(nn.Module):
         raise NotImplementedError
 
 
-def trunk_names() -> list[str]:
-    modules = pkgutil.iter_modules([str(Path(__file__).with_name("trunks"))])
-    return sorted(module.name for module in modules if not module.name.startswith("_"))
+TRUNKS = Plugins("trunk", "shiftshot.nn.trunks", TrunkNetwork)
 
 
-def named_network(trunk: Trunk, channels: int, norm: NormFactory) -> TrunkNetwork:
+class FrozenNorm(nn.Module):
+    """torch's batch norm, as a layer that can never leave eval mode."""
+
+    running_mean: Tensor
+    running_var: Tensor
+
+    def __init__(self, norm: _BatchNorm) -> None:
+        super().__init__()
+        self.weight, self.bias, self.eps = norm.weight, norm.bias, norm.eps
+        for name, buffer in norm.named_buffers():
+            self.register_buffer(name, buffer)
+
+    def forward(self, x: Tensor) -> Tensor:
+        moments = self.running_mean, self.running_var
+        return F.batch_norm(x, *moments, self.weight, self.bias, eps=self.eps)
+
+
+def named_network(name: str, channels: int, norm: NormFactory) -> TrunkNetwork:
     """Build the network that the file of a named trunk defines."""
-    assert trunk.module
-    classes = [
-        value
-        for value in vars(import_module(trunk.module)).values()
-        if isinstance(value, type)
-        and issubclass(value, TrunkNetwork)
-        and value.__module__ == trunk.module
-    ]
-    file = f"nn/trunks/{trunk.name}.py"
-    if len(classes) != 1:
-        raise InputError(f"{file} should define one subclass of TrunkNetwork, not {len(classes)}")
-    network = classes[0](channels, norm)
-    if any(isinstance(module, nn.modules.batchnorm._BatchNorm) for module in network.modules()):
+    network = TRUNKS.find(name)(channels, norm)
+    _freeze_idle_norms(network)
+    network.train()  # A trunk may keep its norms in eval mode by overriding this.
+    _freeze_idle_norms(network)
+    if any(isinstance(module, _BatchNorm) for module in network.modules()):
         raise InputError(
-            f"{file} uses torch's batch norm, which lets queries see each other; use norm(width)"
+            f"nn/trunks/{name}.py uses torch's batch norm, which lets queries see each other; "
+            "use norm(width)"
         )
     return network
+
+
+def _freeze_idle_norms(network: nn.Module) -> None:
+    """A batch norm in eval mode, as a pre-trained trunk has it, lets no image see another."""
+    for name, norm in list(network.named_modules(remove_duplicate=False)):
+        if isinstance(norm, _BatchNorm) and not norm.training and norm.track_running_stats:
+            network.set_submodule(name, FrozenNorm(norm))

@@ -3,26 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-
-import numpy as np
-import torch
-from torch import Tensor
+from importlib.util import find_spec
 
 from shiftshot.common.errors import InputError
-from shiftshot.data.benchmark import Content
-from shiftshot.data.framing import Framing
-from shiftshot.data.images import ImageLike
-from shiftshot.data.reading import Examples
-from shiftshot.own_images._content import content_of
-from shiftshot.own_images._recognising import ContentChoice, Device, Options, with_head
-from shiftshot.own_images.backbone import can_open_backbones
-from shiftshot.transfer._backbone import open_backbone
-from shiftshot.transfer._head import head_class
-from shiftshot.transfer._hub import DEFAULT_BACKBONE, INSTALL_ADVICE
-from shiftshot.transfer._model import open_model
-from shiftshot.transfer._recogniser import AUTO, Recogniser
-
-__all__ = ["Choice", "ContentChoice", "Device", "Options", "choose", "open_recogniser", "stacked"]
+from shiftshot.images.decoding import ImageLike
+from shiftshot.images.framing import Framing
+from shiftshot.images.kinds import Content
+from shiftshot.images.reading import Examples
+from shiftshot.methods.base import load_model
+from shiftshot.own_images.content import content_of
+from shiftshot.own_images.options import Options, with_head
+from shiftshot.transfer.encoders.backbone import open_backbone
+from shiftshot.transfer.encoders.hub import DEFAULT_BACKBONE, INSTALL_ADVICE
+from shiftshot.transfer.encoders.model import open_model
+from shiftshot.transfer.head import head_class
+from shiftshot.transfer.recogniser import AUTO, Recogniser
 
 
 @dataclass(frozen=True)
@@ -52,7 +47,7 @@ def choose(
 
     def choice(content: Content, reason: str) -> Choice:
         recogniser = open_recogniser(options, content)
-        framing = replace(recogniser.framing, ink=options.ink, bands=options.channels or ())
+        framing = replace(recogniser.framing, ink=options.ink, bands=bands_of(options))
         return Choice(recogniser, framing, reason)
 
     if options.model:
@@ -72,11 +67,14 @@ def choose(
 def open_recogniser(options: Options, content: Content) -> Recogniser:
     if content == "drawings" or options.model:
         return with_head(open_model(options.model, options.device), options)
-    if not can_open_backbones():
+    if not find_spec("transformers"):
         raise InputError(INSTALL_ADVICE)
     name = options.backbone or DEFAULT_BACKBONE
     return with_head(open_backbone(name, options.device, options.size), options)
 
 
-def stacked(images: Sequence[np.ndarray]) -> Tensor:
-    return torch.from_numpy(np.stack(images))
+def bands_of(options: Options) -> tuple[int, ...]:
+    """The bands to read: those asked for, or else those that the user's model was trained on."""
+    if options.model and not options.channels and (held := load_model(options.model).spec.framing):
+        return held.bands
+    return options.channels or ()

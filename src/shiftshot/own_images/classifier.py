@@ -20,21 +20,21 @@ from tqdm import tqdm
 
 from shiftshot.common.config import parse
 from shiftshot.common.errors import InputError
-from shiftshot.data.faults import Faults
-from shiftshot.data.framing import Framing
-from shiftshot.data.images import ImageLike
-from shiftshot.data.reading import Examples, Framed
-from shiftshot.data.settings import Ink
+from shiftshot.images.decoding import ImageLike
+from shiftshot.images.faults import Faults
+from shiftshot.images.framing import Framing
+from shiftshot.images.kinds import Ink
+from shiftshot.images.reading import Examples, Framed
 from shiftshot.own_images import storage
-from shiftshot.own_images._asking import most_worth_asking
-from shiftshot.own_images._inputs import checked_labels, joined_labels, listed
-from shiftshot.own_images._recognising import RIDGE, ContentChoice, Device, Options
-from shiftshot.own_images.choosing import choose
-from shiftshot.own_images.fitted import Fitted
-from shiftshot.transfer._calibration import STRANGER
-from shiftshot.transfer._embedding import Batch, embed
-from shiftshot.transfer._fitted import Answers
-from shiftshot.transfer._recogniser import Recogniser
+from shiftshot.own_images.asking import most_worth_asking
+from shiftshot.own_images.choosing import bands_of, choose
+from shiftshot.own_images.inputs import checked_labels, joined_labels, listed
+from shiftshot.own_images.options import RIDGE, ContentChoice, Device, Options
+from shiftshot.own_images.storage import Answering, ClassifierState
+from shiftshot.transfer.calibration import STRANGER, calibrated
+from shiftshot.transfer.embedding import Batch, embed
+from shiftshot.transfer.fitted import Answers
+from shiftshot.transfer.recogniser import Recogniser
 
 UNKNOWN = "unknown"
 MOST_EXAMPLES = 50_000
@@ -118,12 +118,14 @@ class FewShotClassifier(
                 f"needs examples of at least two classes, and has {len(classes)} class"
             )
         options = self._options()
-        examples = Examples.of(images, labels.tolist(), options.channels or ())
+        examples = Examples.of(images, labels.tolist(), bands_of(options))
         choice = choose(options, images, labels.tolist(), examples)
         recogniser, framing = choice.recogniser, examples.settle(choice.framing)
         inputs, pictures = _read_examples(examples.images, classes[labels], recogniser, framing)
-        fitted = Fitted.calibrated(recogniser, framing, inputs, torch.tensor(labels), pictures)
-        return self.adopt(fitted, classes, choice.reason, options)
+        task = calibrated(recogniser, inputs, torch.tensor(labels))
+        return self._adopt(
+            ClassifierState(task, framing, pictures, classes, options), choice.reason
+        )
 
     def partial_fit(
         self, X: Iterable[ImageLike], y: ArrayLike, classes: ArrayLike | None = None
@@ -135,22 +137,25 @@ class FewShotClassifier(
         """
         if not self.__sklearn_is_fitted__():
             return self.fit(X, y)
-        old, images = self._fitted, listed(X)
+        old, images = self._state, listed(X)
         given = checked_labels(y, len(images))
-        every = _within_limit(joined_labels(self.classes_[old.labels.numpy()], given))
+        every = _within_limit(joined_labels(self.classes_[old.task.labels.numpy()], given))
         if not images:
             return self
-        inputs, pictures = _read_examples(images, given, old.recogniser, old.framing)
+        inputs, pictures = _read_examples(images, given, old.task.recogniser, old.framing)
         names, labels = np.unique(every, return_inverse=True)
-        inputs, pictures = torch.cat([old.inputs, inputs]), torch.cat([old.thumbnails, pictures])
-        fitted = Fitted.calibrated(
-            old.recogniser, old.framing, inputs, torch.tensor(labels), pictures
+        inputs, pictures = (
+            torch.cat([old.task.inputs, inputs]),
+            torch.cat([old.thumbnails, pictures]),
         )
-        return self.adopt(fitted, names, self.reason_, self._fitted_with)
+        task = calibrated(old.task.recogniser, inputs, torch.tensor(labels))
+        return self._adopt(
+            old._replace(task=task, thumbnails=pictures, classes=names), self.reason_
+        )
 
     def fit_transform(self, X: Iterable[ImageLike], y: ArrayLike = None) -> np.ndarray:  # type: ignore[assignment]
         """`fit`, and then the examples' embeddings. Each is read once."""
-        return self.fit(X, y)._embedded([self.fitted.inputs])
+        return self.fit(X, y)._embedded([self._state.task.inputs])
 
     def predict_proba(self, X: Iterable[ImageLike]) -> np.ndarray:
         """The calibrated probability of each of `classes_`: [images, classes].
@@ -165,7 +170,7 @@ class FewShotClassifier(
 
         A drawing in which no ink is found is always "unknown".
         """
-        parts = [self.labels_for(*map(np.asarray, answers)) for answers in self._answers(X)]
+        parts = [self._labels_for(*map(np.asarray, answers)) for answers in self._answers(X)]
         return np.concatenate(parts) if parts else self.classes_[:0]
 
     def score(
@@ -184,14 +189,14 @@ class FewShotClassifier(
         """The positions in `X` of the `count` images most worth labelling next, the best first."""
         if count < 0:
             raise InputError(f"count: should be 0 or more, got {count}")
-        fitted = self.fitted
-        found = [(fitted.probabilities(x), fitted.likeness_points(x)) for x in self._inputs(X)]
+        task = self._state.task
+        found = [(task.answers(x).probabilities, task.narrow_points(x)) for x in self._inputs(X)]
         if not found:
             return np.empty(0, int)
         probabilities, points = map(torch.cat, zip(*found, strict=True))
         return np.array(most_worth_asking(probabilities, points, count), int)
 
-    def labels_for(
+    def _labels_for(
         self, probabilities: np.ndarray, familiarity: np.ndarray | None = None
     ) -> np.ndarray:
         """The answers of `predict`, from those of `predict_proba`."""
@@ -209,31 +214,22 @@ class FewShotClassifier(
         unknown = (probabilities.max(1) < below) | (familiarity <= min(below, STRANGER))
         return np.where(unknown, UNKNOWN, labels.astype(object))
 
-    def stream(
-        self, X: Iterable[ImageLike], faults: Faults
-    ) -> Iterator[tuple[list[Framed], Tensor]]:
-        """Batches of framed images with their inputs to `fitted`. Broken ones go to `faults`."""
-        return self.fitted.read(X, faults, decoded=True)
-
-    def answered(self, X: Iterable[ImageLike], faults: Faults) -> Iterator[tuple[Batch, Answers]]:
+    def _answered(self, X: Iterable[ImageLike], faults: Faults) -> Iterator[tuple[Batch, Answers]]:
         """Batches with their answers, as they come. With `together`, all are one batch."""
-        fitted = self.fitted
+        task = self._state.task
         if self.together:
-            fitted.recogniser.joined()  # It may refuse, and should before the images are read.
-        batches = fitted.read(X, faults)
+            task.recogniser.joined()  # It may refuse, and should before the images are read.
+        batches = self._read(X, faults)
         for batch in Batch.joined(batches) if self.together else batches:
-            yield batch, fitted.answers(batch.rows, bool(self.together))
+            yield batch, task.answers(batch.rows, bool(self.together))
 
     def save(self, path: Path | str) -> None:
         """Write the fitted classifier to `path` as one safetensors file, for `load`.
 
         It replaces no file but a saved classifier.
         """
-        fitted, below = self.fitted, self.unknown_below
-        params = self._fitted_with.model_dump(mode="json", exclude={"device"})
-        params |= {"unknown_below": below if below is None else float(below)}
-        params |= {"together": bool(self.together)}
-        storage.write(path, storage.Stored(fitted, self.classes_, params))
+        answering = {"unknown_below": self.unknown_below, "together": bool(self.together)}
+        storage.write(path, self._state, parse(Answering, answering))
 
     @classmethod
     def load(
@@ -247,29 +243,30 @@ class FewShotClassifier(
         If its backbone's folder has moved, `backbone` says where to.
         """
         device = parse(Options, {"device": device}).device
-        stored = storage.read(path, device, os.fspath(backbone) if backbone else None)
-        classifier = cls(**stored.params, device=device)
-        return classifier.adopt(
-            stored.fitted, stored.classes, "it was saved", classifier._options()
-        )
+        state, answering = storage.read(path, device, os.fspath(backbone) if backbone else None)
+        params = state.options.model_dump(mode="json") | answering.model_dump()
+        return cls(**params)._adopt(state, "it was saved")
 
-    def adopt(self, fitted: Fitted, classes: np.ndarray, reason: str, options: Options) -> Self:
-        """Become the classifier of examples that were fitted elsewhere."""
-        self._fitted, self._fitted_with = fitted, options
-        self.classes_, self.content_, self.reason_ = classes, fitted.framing.content, reason
+    def _adopt(self, state: ClassifierState, reason: str) -> Self:
+        self._held = state
+        self.classes_, self.content_, self.reason_ = state.classes, state.framing.content, reason
         return self
 
     @property
-    def fitted(self) -> Fitted:
+    def _state(self) -> ClassifierState:
         check_is_fitted(self)
-        return self._fitted
+        return self._held
+
+    def _read(self, X: Iterable[ImageLike], faults: Faults) -> Iterator[Batch]:
+        """Other images, as the examples were read."""
+        return embed(X, self._state.task.recogniser.encoder, self._state.framing, faults)
 
     @property
     def _n_features_out(self) -> int:
         return self._embedded([]).shape[1]
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "_fitted")
+        return hasattr(self, "_held")
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -283,19 +280,19 @@ class FewShotClassifier(
         return parse(Options, values | {"backbone": self.backbone and os.fspath(self.backbone)})
 
     def _embedded(self, batches: Iterable[Tensor]) -> np.ndarray:
-        head, first = self.fitted.head, self.fitted.inputs[:1]
-        parts = [head.embed(part) for inputs in batches for part in inputs.split(256)]
-        return torch.cat(parts or [head.embed(first)[:0]]).numpy()
+        task, first = self._state.task, self._state.task.inputs[:1]
+        parts = [task.embed(part) for inputs in batches for part in inputs.split(256)]
+        return torch.cat(parts or [task.embed(first)[:0]]).numpy()
 
     def _answers(self, X: Iterable[ImageLike]) -> Iterator[Answers]:
         check_is_fitted(self)
         faults = Faults()
-        yield from (answers for _, answers in self.answered(listed(X), faults))
+        yield from (answers for _, answers in self._answered(listed(X), faults))
         faults.finish()
 
     def _inputs(self, X: Iterable[ImageLike]) -> Iterator[Tensor]:
         faults = Faults()
-        yield from (batch.rows for batch in self.fitted.read(listed(X), faults))
+        yield from (batch.rows for batch in self._read(listed(X), faults))
         faults.finish()
 
 

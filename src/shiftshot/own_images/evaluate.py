@@ -12,26 +12,24 @@ from tqdm import tqdm
 from shiftshot.common.config import parse
 from shiftshot.common.errors import InputError
 from shiftshot.common.limits import MOST_EPISODES
-from shiftshot.data.corruptions import corrupt
+from shiftshot.common.statistics import estimate
+from shiftshot.data.corruptions.mnist_c import corrupt
 from shiftshot.data.domains import DOMAIN_SPLITS
 from shiftshot.data.episodes import ScoredShape, TaskShape, check_counts
-from shiftshot.data.faults import Faults, warnings_on_stderr
-from shiftshot.data.listing import Classes
-from shiftshot.data.reading import read_classes
-from shiftshot.data.settings import Ink
-from shiftshot.own_images._first_episodes import Domain, draw_episodes
-from shiftshot.own_images.choosing import Choice, ContentChoice, Device, Options, choose
+from shiftshot.images.faults import Faults, warnings_on_stderr
+from shiftshot.images.kinds import Ink
+from shiftshot.images.layouts import list_set
+from shiftshot.images.listing import Classes
+from shiftshot.images.reading import read_classes
+from shiftshot.own_images.choosing import Choice, choose
 from shiftshot.own_images.figures import check_picture_path
+from shiftshot.own_images.options import ContentChoice, Device, Options
 from shiftshot.own_images.tally import Tally
-from shiftshot.training.statistics import estimate
-from shiftshot.transfer import _episodes
-from shiftshot.transfer._embedding import batch_size, stacked, thumbnails
-from shiftshot.transfer._episodes import Episode, accuracy, score_episodes
-from shiftshot.transfer._layouts import list_set
-from shiftshot.transfer._recogniser import Recogniser
-from shiftshot.transfer._sets import Encoded, EncodedSet, Members
+from shiftshot.transfer.embedding import batch_size, stacked, thumbnails
+from shiftshot.transfer.episodes import Episode, accuracy, draw_episodes, score_episodes
+from shiftshot.transfer.recogniser import Recogniser
+from shiftshot.transfer.sets import Encoded, EncodedSet, Members
 
-__all__ = ["Domain", "draw_episodes", "evaluate_folder"]
 MOST_QUERIES = 15
 Pair = tuple[Members, Members | None]  # Where examples come from, and queries if that is elsewhere.
 
@@ -100,7 +98,7 @@ def evaluate_folder(
         for name, (members, asked) in pairs.items():
             # Episodes do not depend on what a folder of classes is called.
             counts = shape.way, shape.shot, shape.queries, episodes, (seed, name * (len(pairs) > 1))
-            drawn = _episodes.draw_episodes(members, *counts, asked=asked, skewed=skewed)
+            drawn = draw_episodes(members, *counts, asked=asked, skewed=skewed)
             accuracies[name] = np.array(list(_accuracies(recogniser, found, drawn, tally)))
         return accuracies
 

@@ -1,8 +1,7 @@
 """The file of a fitted classifier.
 
 It holds the examples as the recogniser takes them. For drawings it also holds the model, so that a
-later release, with another bundled model, gives the same answers. A backbone is only named. Every
-key that a release adds has a default, which means what the earlier releases did.
+later release, with another bundled model, gives the same answers. A backbone is only named.
 """
 
 from dataclasses import replace
@@ -17,50 +16,61 @@ from torch.nn import functional as F
 
 from shiftshot.common.config import Config, parse
 from shiftshot.common.errors import InputError
+from shiftshot.common.hardware import Hardware
 from shiftshot.common.limits import Side
 from shiftshot.common.modelfile import ModelFile, rebuild
-from shiftshot.data._intensity import Kind, Window
-from shiftshot.data.settings import Ink
+from shiftshot.images.framing import Framing
+from shiftshot.images.intensity import Kind, Window
+from shiftshot.images.kinds import Ink
 from shiftshot.methods.base import Spec, build
-from shiftshot.own_images._format1 import FirstBackbone
-from shiftshot.own_images._recognising import Device, Options, with_head
-from shiftshot.own_images.fitted import Fitted
-from shiftshot.training.hardware import Hardware
-from shiftshot.transfer._backbone import BackboneEncoder, open_backbone
-from shiftshot.transfer._encoder import FINAL, Encoder
-from shiftshot.transfer._hub import REVISIONS
-from shiftshot.transfer._model import ModelEncoder, as_encoder
-from shiftshot.transfer._shortlist import DescribingEncoder
+from shiftshot.own_images.options import Device, Options, with_head
+from shiftshot.transfer.calibration import Calibration
+from shiftshot.transfer.encoders.backbone import BackboneEncoder, open_backbone
+from shiftshot.transfer.encoders.base import FINAL, Encoder
+from shiftshot.transfer.encoders.first_backbone import FirstBackbone
+from shiftshot.transfer.encoders.hub import REVISIONS
+from shiftshot.transfer.encoders.model import ModelEncoder, as_encoder
+from shiftshot.transfer.encoders.shortlist import DescribingEncoder
+from shiftshot.transfer.fitted import FittedTask
 
 KIND = "few-shot classifier"
 WEIGHTS = "model."
 
 
-class Stored(NamedTuple):
-    fitted: Fitted
+class ClassifierState(NamedTuple):
+    """All that a fitted classifier holds."""
+
+    task: FittedTask
+    framing: Framing
+    thumbnails: Tensor  # Of the examples.
     classes: np.ndarray
-    params: dict[str, Any]
+    options: Options
 
 
-class _Params(Options):
+class Answering(Config):
+    """The params that can be changed without fitting again."""
+
     unknown_below: float | None = None
     together: bool = False
+
+
+class _Params(Options, Answering): ...
 
 
 class _Header(Config):
     params: _Params
     classes: list[bool | int | float | str]
-    label_type: str | None = None  # As NumPy writes it.
+    label_type: str | None  # As NumPy writes it.
     ink: Ink
     rows: bool
-    whole: bool = False
-    windows: dict[Kind, Window] = {}
-    reading: Literal[1, 2] = 1
+    whole: bool
+    windows: dict[Kind, Window]
+    reading: Literal[1, 2]
     sharpness: PositiveFloat
-    familiar_above: float | None = None
+    familiar_above: float | None
     model: dict[str, Any] | None = None
     backbone: str | None = None
-    own_features: bool = False  # Whether those of the backbone are its own family's.
+    own_features: bool = True  # Whether those of the backbone are its own family's.
     size: Side
 
 
@@ -73,23 +83,25 @@ def check_target(path: Path, option: str = "save") -> None:
             raise InputError(f"{option}: {path} exists and is not a saved classifier") from None
 
 
-def write(path: Path | str, stored: Stored) -> None:
+def write(path: Path | str, state: ClassifierState, answering: Answering) -> None:
     check_target(Path(path))
-    fitted, framing, labels = stored.fitted, stored.fitted.framing, stored.classes
+    task, framing, labels = state.task, state.framing, state.classes
     classes = (labels.view(np.int64) if labels.dtype.kind in "mM" else labels).tolist()
     if not all(isinstance(label, bool | int | float | str) for label in classes):
         raise InputError(
             "only a classifier whose labels are strings, numbers or dates can be saved"
         )
-    header = {"params": stored.params, "classes": classes, "label_type": labels.dtype.str}
-    header |= {key: getattr(fitted, key) for key in ("sharpness", "familiar_above")}
+    params = state.options.model_dump(mode="json", exclude={"device"}) | answering.model_dump()
+    header = {"params": params, "classes": classes, "label_type": labels.dtype.str}
+    header |= vars(task.calibration)
     header |= {
         k: getattr(framing, k) for k in ("ink", "rows", "size", "whole", "windows", "reading")
     }
-    tensors = {key: getattr(fitted, key).clone() for key in ("inputs", "labels", "thumbnails")}
-    if (prior := fitted.recogniser.prior) is not None:
+    held = {"inputs": task.inputs, "labels": task.labels, "thumbnails": state.thumbnails}
+    tensors = {key: values.clone() for key, values in held.items()}
+    if (prior := task.recogniser.prior) is not None:
         tensors["prior"] = prior
-    encoder = getattr(fitted.recogniser.encoder, "backbone", fitted.recogniser.encoder)
+    encoder = getattr(task.recogniser.encoder, "backbone", task.recogniser.encoder)
     if isinstance(encoder, ModelEncoder | DescribingEncoder):
         header["model"] = encoder.model.spec.model_dump(mode="json")
         tensors |= encoder.model.state_dict(prefix=WEIGHTS)
@@ -99,13 +111,13 @@ def write(path: Path | str, stored: Stored) -> None:
     ModelFile(KIND, header, tensors).write(path)
 
 
-def read(path: Path | str, device: Device, backbone: str | None = None) -> Stored:
+def read(
+    path: Path | str, device: Device, backbone: str | None = None
+) -> tuple[ClassifierState, Answering]:
     """`backbone` says where the one that the file names is now."""
     file = ModelFile.read(path, KIND)
     header = parse(_Header, file.spec, str(path))
     params = header.params
-    if header.backbone and "head" not in params.model_fields_set:
-        params = params.model_copy(update={"head": "ridge"})
     if backbone:
         params = params.model_copy(update={"backbone": backbone})
     try:
@@ -118,12 +130,15 @@ def read(path: Path | str, device: Device, backbone: str | None = None) -> Store
         raise InputError(f"{path}: a classifier's file without its {error}") from error
     recogniser = with_head(encoder, params, file.tensors.get("prior"))
     kept = {key: getattr(header, key) for key in ("ink", "rows", "whole", "windows", "reading")}
-    framing = replace(recogniser.framing, **kept, bands=params.channels or ())
-    fitted = Fitted(
-        recogniser, framing, inputs, labels, pictures, header.sharpness, header.familiar_above
-    )
+    framing = replace(recogniser.framing, **kept, bands=params.channels or recogniser.framing.bands)
+    calibration = Calibration(header.sharpness, header.familiar_above)
+    task = FittedTask(recogniser, inputs, labels, calibration)
     classes = np.array(header.classes, header.label_type)
-    return Stored(fitted, classes, params.model_dump(mode="json", exclude={"device"}))
+    options = parse(
+        Options, params.model_dump(include=set(Options.model_fields)) | {"device": device}
+    )
+    answering = Answering(unknown_below=params.unknown_below, together=params.together)
+    return ClassifierState(task, framing, pictures, classes, options), answering
 
 
 def _encoder(

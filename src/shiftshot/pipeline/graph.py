@@ -1,6 +1,8 @@
 """Reading the stages of dvc.yaml."""
 
 import shlex
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 from dvc.repo import Repo
@@ -8,6 +10,7 @@ from dvc.repo import Repo
 from shiftshot.common.errors import InputError
 from shiftshot.pipeline.stamps import STAMPS, Call
 
+CACHED_FOLDERS = ("data", "models")
 LAUNCHER = "sh stages/run "
 
 
@@ -19,13 +22,28 @@ def call_of(stage: Any) -> Call | None:
     return Call(target, arguments)
 
 
-def stamped_calls(repo: Repo) -> list[Call]:
+def stamped_stages(repo: Repo) -> Iterator[tuple[Any, Call]]:
     """The stages, of every pipeline, that depend on a stamp."""
-    calls = []
     for stage in repo.index.stages:
-        stamps = [d.def_path for d in stage.deps if d.def_path.startswith(f"{STAMPS}/")]
+        stamps = [dep.def_path for dep in stage.deps if Path(dep.def_path).parent == STAMPS]
         if stamps and (call := call_of(stage)):
             if stamps != [f"{STAMPS}/{call.name}"]:
                 raise InputError(f"{stage.addressing}: its stamp is {STAMPS}/{call.name}")
-            calls.append(call)
-    return calls
+            yield stage, call
+
+
+def pipeline_of(stage: Any) -> str:
+    """The folder of a stage's dvc.yaml, or `thesis` for the one at the top."""
+    folder = Path(stage.path).parent
+    return "thesis" if folder == Path(stage.repo.root_dir) else folder.name
+
+
+def is_cheap(stage: Any) -> bool:
+    """Whether it is quick, and reads and writes only what git keeps. Any clone can rerun it."""
+    paths = (entry.def_path for entry in (*stage.deps, *stage.outs))
+    cached = any(Path(path).parts[0] in CACHED_FOLDERS for path in paths)
+    return not cached and "minutes" not in (stage.meta or {})
+
+
+def writes_stamps(stage: Any) -> bool:
+    return any(out.def_path == str(STAMPS) for out in stage.outs)

@@ -2,42 +2,36 @@
 
 import os
 import sys
-from contextlib import ExitStack
-from importlib import import_module
 from pathlib import Path
 
-from shiftshot.common._collector import collect_seldom
-from shiftshot.common._devices import naming_gaps
-from shiftshot.common.errors import InputError
+from shiftshot.common.errors import InputError, explain, unsupported_operations_named
+from shiftshot.common.processor import collect_seldom
 from shiftshot.pipeline.params import ParamReader, in_study
 from shiftshot.pipeline.stage import Stage
-from shiftshot.pipeline.stamps import STAMPS, TESTED_ONLY, Call
+from shiftshot.pipeline.stamps import STAMPS, Call
+from shiftshot.pipeline.stamps.carried import Carried
 
 
 def launch(name: str, *arguments: str) -> None:
     call = Call(name, arguments)
     # The stage opens first, so that it has seen the code before any of it is imported.
-    with Stage(call.name, call.script) as stage, ExitStack() as stack:
+    with Stage(call.name, call.script) as stage, unsupported_operations_named():
         plan = call.plan(ParamReader(stage.values))
         stage.follow(plan, call.roots(plan))
         # DVC is about to record that this stage ran with its stamp.
         stamp = STAMPS / call.name
         under_dvc = "DVC_STAGE" in os.environ and stamp.exists()
-        if under_dvc and stamp.read_text() != call.stamp(plan, stage.source):
+        if under_dvc and stamp.read_text() != Carried().applied(
+            call.name, call.stamp(plan, stage.source)
+        ):
             raise InputError(
                 f"the settings or code of {call.name} changed after `check` ran; "
                 "run the command again, without --single-item"
             )
-        if plan and TESTED_ONLY in plan.imports:
-            stack.enter_context(import_module(TESTED_ONLY).scoring_what_there_is())
-        stack.enter_context(naming_gaps())
-        call.callable()(stage, *[plan] * (plan is not None), *arguments)
-
-
-def explain(error: OSError) -> str:
-    """One line for what the system refused, such as a write to a full disk."""
-    where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
-    return f"{where}{error.strerror or error}"
+        if plan is None:
+            call.callable()(stage, *arguments)
+        else:
+            call.callable()(stage, plan, *arguments)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Reading params.yaml, key by key."""
 
 import os
+import re
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -61,3 +62,12 @@ class ParamReader:
     def profile(self, key: str, kind: type[T], default: Any = REQUIRED) -> T:
         """The value at `key` of the chosen profile."""
         return self.param(f"profiles.{self.param('profile', str)}.{key}", kind, default)
+
+
+def check_run_name(group: str, name: str) -> None:
+    """A name becomes a file name and a shell word."""
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}", name):
+        raise InputError(
+            f"{group}: {name!r} cannot name a run; use 1 to 64 of the characters A-Z, a-z, 0-9, "
+            "_ and -, starting with a letter or a digit"
+        )

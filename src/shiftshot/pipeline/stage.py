@@ -16,14 +16,12 @@ from typing import Any, Self, TypeVar
 
 from filelock import FileLock, Timeout
 
+from shiftshot.common.digests import fingerprint
 from shiftshot.common.errors import InputError
 from shiftshot.common.files import write_json, write_text
-from shiftshot.pipeline.code import Source
-from shiftshot.pipeline.digests import fingerprint
-from shiftshot.pipeline.params import PARAMS, REQUIRED, ParamReader, lookup, read_params
+from shiftshot.pipeline.params import REQUIRED, ParamReader, lookup, read_params
 from shiftshot.pipeline.stamps import Plan, as_json, module_of, study_source
-
-__all__ = ["PARAMS", "WORK", "Stage", "lookup", "read_params"]
+from shiftshot.pipeline.stamps.code import Source
 
 WORK = Path(".work")
 

@@ -12,7 +12,8 @@ from shiftshot.common.limits import Labels, Side, Width
 from shiftshot.common.modelfile import ModelFile, restore
 from shiftshot.data.batches import Batch
 from shiftshot.data.episodes import TURNS
-from shiftshot.nn.embedder import Embedder, Trunk
+from shiftshot.nn.embedder import Embedder
+from shiftshot.nn.trunk import Trunk
 
 Weight = Annotated[float, Field(ge=0, le=1e6)]  # Of a term in a loss.
 

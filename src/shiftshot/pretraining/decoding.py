@@ -7,7 +7,7 @@ from pydantic import Field
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from shiftshot.nn.embedder import Layer
+from shiftshot.nn.convolution import Layer
 from shiftshot.nn.norms import NaiveNorm, widened
 from shiftshot.nn.precision import MixedPrecision
 from shiftshot.pretraining.base import PretrainingModel, PretrainingSpec
@@ -79,7 +79,7 @@ class DecoderSettings(PretrainingModel.Settings):
     decoder_width: int = Field(default=32, gt=0, le=512)
     likelihood: Literal["bernoulli", "dispersed"] = "bernoulli"
     # Of `dispersed`: the mean error of a pixel, in nats, below which little more is gained.
-    error_floor: float = Field(default=0.003, ge=1e-4, le=1)
+    error_floor: float = Field(default=0.001, ge=1e-4, le=1)
 
     def build_decoder(self, latent: int, spec: PretrainingSpec) -> nn.Module:
         kind = DeepDecoder if self.decoder == "deep" else Decoder

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Collection
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from pydantic import Field
@@ -49,17 +49,21 @@ def unlabelled_kl(posterior: Gaussian, priors: Gaussian, class_logits: Tensor) -
 
 class Diva(PretrainingModel):
     class Settings(DecoderSettings):
-        latent_d: Width = 32
-        latent_x: Width = 32
+        decoder: Literal["shallow", "deep"] = "deep"
+        decoder_width: int = Field(default=24, gt=0, le=512)
+        likelihood: Literal["bernoulli", "dispersed"] = "dispersed"
+        stored_as: Literal["float32", "float16"] = "float16"
+        latent_d: Width = 16
+        latent_x: Width = 8
         latent_y: Width = 64
         convolutional: bool = False
-        alpha_d: Weight = 50.0
-        alpha_y: Weight = 100.0
-        beta_d: Weight = 0.25
-        beta_x: Weight = 0.25
-        beta_y: Weight = 0.25
-        free_nats_x: Weight = 0.0  # The KL that z_x may have, on average, before beta_x applies.
-        beta_warmup: float = Field(default=1.0, gt=0, le=1)
+        alpha_d: Weight = 400.0
+        alpha_y: Weight = 1000.0
+        beta_d: Weight = 2.0
+        beta_x: Weight = 12.0
+        beta_y: Weight = 1.5
+        free_nats_x: Weight = 3.5  # The KL that z_x may have, on average, before beta_x applies.
+        beta_warmup: float = Field(default=0.3, gt=0, le=1)
         unlabelled_share: float = Field(default=0.0, ge=0, lt=1)
 
     settings: Settings

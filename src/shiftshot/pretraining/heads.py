@@ -5,7 +5,7 @@ from collections.abc import Callable
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from shiftshot.nn.embedder import Trunk
+from shiftshot.nn.trunk import Trunk
 
 # The number of inputs for which the optimiser's default rate suits a linear layer.
 SUITED_INPUTS = 128

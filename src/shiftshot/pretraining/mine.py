@@ -11,7 +11,6 @@ from torch import Generator, Tensor, nn
 from shiftshot.common.config import Config
 from shiftshot.common.limits import Width
 from shiftshot.data.batches import Batch
-from shiftshot.nn.adamw import AdamW
 from shiftshot.nn.layers import mlp
 from shiftshot.pretraining.base import Weight
 from shiftshot.pretraining.diva import Diva
@@ -31,11 +30,6 @@ class MineSettings(Config):
     critic_rate: float = Field(default=0.001, gt=0, le=10)
     # DIVA's learning rates, against those of its first training.
     rate_factor: float = Field(default=0.2, gt=0, le=100)
-
-
-class MineRun(Config):
-    refines: Literal["diva", "diva_conv"]
-    settings: dict[str, Any] = {}
 
 
 class MineBudget(Config):
@@ -63,7 +57,9 @@ class Critics(nn.Module):
                 for a, b in combinations(widths, 2)
             }
         ).to(device)
-        self.optimiser = AdamW(self.parameters())
+        self.optimiser = torch.optim.AdamW(
+            self.parameters(), settings.critic_rate, (0.9, 0.99), weight_decay=0, fused=True
+        )
 
     def bounds(self, latents: Latents, generator: Generator) -> dict[str, Tensor]:
         bounds = {}
@@ -84,7 +80,7 @@ class Critics(nn.Module):
         self.zero_grad()
         with torch.enable_grad():
             (-self.total(latents, generator)).backward()
-        self.optimiser.update(self.settings.critic_rate)
+        self.optimiser.step()
 
 
 class Refinement:

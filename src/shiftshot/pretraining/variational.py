@@ -5,10 +5,12 @@ from typing import NamedTuple
 from torch import Generator, Tensor, nn
 from torch.nn import functional as F
 
-from shiftshot.nn.embedder import Embedder, Layer, Trunk
+from shiftshot.nn.convolution import Layer
+from shiftshot.nn.embedder import Embedder
 from shiftshot.nn.layers import normal_like
 from shiftshot.nn.norms import NaiveNorm, widened
 from shiftshot.nn.precision import MixedPrecision
+from shiftshot.nn.trunk import Trunk
 from shiftshot.pretraining.heads import damping
 
 INITIAL_RAW_SPREAD = -2.0

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from shiftshot.common.errors import InputError
+from shiftshot.common.statistics import stratified_mean
 from shiftshot.report import noise
+from shiftshot.report.cells import Result
 from shiftshot.report.noise import Noise
-from shiftshot.report.tables import Result
-from shiftshot.training.statistics import stratified_mean
 
 MARGIN = 0.02  # The thesis calls differences in accuracy of up to this much marginal.
 Expectation = Literal["positive", "no_gain", "no_difference"]
@@ -34,10 +34,6 @@ class Difference:
     @property
     def interval(self) -> tuple[float, float]:
         return self.value - self.half_width, self.value + self.half_width
-
-    def widened(self, seeds: list[float]) -> "Difference":
-        """Add the training noise of both sides, each taken to be the spread of `seeds`."""
-        return self.with_noise(*[(Noise.of(seeds), 1)] * 2)
 
     def with_noise(self, *sides: tuple[Noise, int]) -> "Difference":
         """Add each side's training noise, given the number of seeds in its mean."""

@@ -2,13 +2,11 @@
 
 from typing import Any
 
+from shiftshot.report.cells import COLUMNS
 from shiftshot.report.comparison import Difference, accuracy_gap
 from shiftshot.report.document import Block, Table, Text
 from shiftshot.report.names import display
 from shiftshot.report.rule import Side, accuracy_difference, accuracy_in, comparable, same_weights
-from shiftshot.report.tables import COLUMNS
-
-__all__ = ["Side", "compare", "describe"]
 
 WORDS = {
     "better": "{a} is better than {b} on {where}, by {gap:.3f}. That is beyond training noise.",

@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from shiftshot.common.errors import InputError
+from shiftshot.report.cells import COLUMNS, Result, cells
 from shiftshot.report.comparison import Difference, accuracy_gap, repeats
 from shiftshot.report.noise import Noise
-from shiftshot.report.tables import COLUMNS, Result, cells
 
 # One repeated run of each kind and budget that the study has.
 REFERENCES = (

@@ -2,8 +2,9 @@
 
 import torch
 
-from shiftshot.nn.embedder import Embedder, Trunk
+from shiftshot.nn.embedder import Embedder
 from shiftshot.nn.norms import TaskSpecificNorm
+from shiftshot.nn.trunk import Trunk
 
 IMAGES_AT_ONCE = {"cpu": 700, "cuda": 8000}  # Of 28x28 pixels. Other GPUs count as cuda.
 

@@ -10,12 +10,12 @@ import torch
 from pydantic import Field
 
 from shiftshot.common.limits import MOST_EPISODES
+from shiftshot.common.statistics import estimate
 from shiftshot.data.benchmark import Benchmark
 from shiftshot.data.episodes import Draw, ImageStore, ScoredShape, TaskShape, fixed_episodes
 from shiftshot.methods.base import FewShotModel
 from shiftshot.nn.precision import true_float32
 from shiftshot.training.batching import images_at_once
-from shiftshot.training.statistics import estimate
 
 
 class Protocol(ScoredShape):
@@ -61,7 +61,8 @@ def evaluate(
 ) -> dict[str, Any]:
     """All four combinations of classes and domains (section 5.1.1). Test classes are the result."""
     tested = evaluate_split(model, benchmark, store, protocol, "test", protocol.episodes)
-    seen = evaluate_split(model, benchmark, store, protocol, "train", protocol.train_class_episodes)
+    filled = benchmark.with_training_classes(protocol.way, protocol.shot + protocol.queries)
+    seen = evaluate_split(model, filled, store, protocol, "train", protocol.train_class_episodes)
     combinations = {
         f"{classes}_classes": {
             key: value for key, value in result.items() if key.endswith("_domains")
@@ -92,6 +93,7 @@ def evaluate_split(
                 s.accuracies for d, s in scores.items() if splits[d] == split
             )
             for split in domain_splits
+            if benchmark.domains(split)
         },
         "per_domain": [
             {"domain": domain, "split": splits[domain], **estimate([s.accuracies]), **s.measures}

@@ -20,10 +20,11 @@ from tqdm import tqdm
 from shiftshot.common.config import Config
 from shiftshot.common.errors import InputError
 from shiftshot.common.files import atomic
+from shiftshot.common.hardware import Hardware
 from shiftshot.common.limits import Count
 from shiftshot.common.seeds import derive_seed
+from shiftshot.common.shortening import spread, steps_to_take
 from shiftshot.nn.precision import MixedPrecision, set_training_dtype
-from shiftshot.training.hardware import Hardware
 from shiftshot.training.optimiser import Optimiser
 
 CHECKPOINT_SECONDS = 30.0
@@ -79,17 +80,17 @@ def train(
             part.load_state_dict(saved[name])
         print(f"{job.name}: resuming after step {history.done} of {steps}", file=sys.stderr)
 
-    validations = _spread(job.validation.times, steps)
-    logs = _spread(CURVE_POINTS, steps) | validations
+    validations = spread(job.validation.times, steps)
+    logs = spread(CURVE_POINTS, steps) | validations
     generator = Generator(job.hardware.torch_device())
     last_saved = time.monotonic()
     # In a log file, a line every few seconds is enough.
     pause = 0.2 if sys.stderr.isatty() else 10
     with tqdm(desc=job.name, total=steps, initial=history.done, mininterval=pause) as bar:
-        for index in range(history.done, steps):
+        for index in steps_to_take(range(history.done, steps)):
             generator.manual_seed(derive_seed(job.seed, "step", index))
             step = Step(index, (index + 0.5) / steps, generator)
-            history.add(take_step(model, losses, optimiser, step))
+            history.add(index, take_step(model, losses, optimiser, step))
 
             if history.done in logs:
                 row = history.close_row(job.name)
@@ -169,8 +170,8 @@ class History:
         self.best = -math.inf
         self.best_weights: dict[str, Tensor] = {}
 
-    def add(self, scalars: dict[str, Tensor]) -> None:
-        self.done += 1
+    def add(self, index: int, scalars: dict[str, Tensor]) -> None:
+        self.done = index + 1
         for name, value in scalars.items():
             self.sums[name] = value.detach() + self.sums.get(name, 0)
 
@@ -205,8 +206,3 @@ class History:
 
     def _logged(self) -> int:
         return int(self.curve[-1]["step"]) if self.curve else 0
-
-
-def _spread(count: int, steps: int) -> set[int]:
-    """Up to `count` evenly spaced step numbers, the last step among them."""
-    return {math.ceil(steps * (i + 1) / count) for i in range(count)}

@@ -7,7 +7,6 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 from torch import Tensor, nn
 
 from shiftshot.common.config import Config
-from shiftshot.nn.adamw import AdamW, copy_into
 from shiftshot.nn.convolution import Layer
 
 
@@ -61,12 +60,15 @@ class MuonAdamW:
         self.momenta = [torch.zeros_like(weight) for weight in self.filters]
         taken = set(map(id, self.filters))
         rest = [p for p in model.parameters() if p.requires_grad and id(p) not in taken]
-        self.rest = AdamW(rest, rates.weight_decay)
+        self.rest = torch.optim.AdamW(
+            [{"params": rest}], betas=(0.9, 0.99), weight_decay=rates.weight_decay, fused=True
+        )
 
     @torch.no_grad()
     def step(self, progress: float) -> None:
         factor = self.rates.factor(progress)
-        self.rest.update(self.rates.rate * factor)
+        self.rest.param_groups[0]["lr"] = self.rates.rate * factor
+        self.rest.step()
         for weight, momentum in zip(self.filters, self.momenta, strict=True):
             if weight.grad is None:
                 continue
@@ -80,5 +82,5 @@ class MuonAdamW:
         return {"momenta": self.momenta, "rest": self.rest.state_dict()}
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        copy_into(self.momenta, state["momenta"])
+        self.momenta = state["momenta"]
         self.rest.load_state_dict(state["rest"])

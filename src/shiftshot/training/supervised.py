@@ -10,6 +10,7 @@ from torch import Tensor
 
 from shiftshot.common.config import Config
 from shiftshot.common.errors import InputError
+from shiftshot.common.statistics import estimate
 from shiftshot.data.batches import Batch, LabelledImages
 from shiftshot.data.benchmark import Benchmark
 from shiftshot.data.episodes import Draw, ImageStore, TaskShape, validation_episodes
@@ -18,7 +19,6 @@ from shiftshot.nn.layers import accuracy, class_means, cosines
 from shiftshot.pretraining.base import PretrainingModel
 from shiftshot.training.loop import Curve, Job, Step, train
 from shiftshot.training.optimiser import MuonAdamW, Rates
-from shiftshot.training.statistics import estimate
 
 # The part of training, as shares of the whole, in which classes are turned. Eight times the classes
 # are slow to learn from random filters, and the upright ones are those that are scored.
@@ -85,6 +85,7 @@ def evaluate_held_out(
 
     A drawing recurs in each domain, so intervals treat a class, not an image, as the sample.
     """
+    benchmark = benchmark.with_training_classes(1, 1)
     domains = benchmark.domains("train", "test")
     images = LabelledImages(benchmark, store, domains, held_out=True)
     correct, total = np.zeros((2, len(domains), model.spec.classes), int)
@@ -102,7 +103,9 @@ def evaluate_held_out(
 
     names, splits = benchmark.domain_names, benchmark.index.domains
     groups = {
-        f"{s}_domains": [domains.index(d) for d in benchmark.domains(s)] for s in ("train", "test")
+        f"{s}_domains": [domains.index(d) for d in benchmark.domains(s)]
+        for s in ("train", "test")
+        if benchmark.domains(s)
     }
     return {
         **{group: by_class(chosen) for group, chosen in groups.items()},

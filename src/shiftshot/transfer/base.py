@@ -6,13 +6,13 @@
 True
 """
 
-from shiftshot.transfer._backbone import open_backbone
-from shiftshot.transfer._encoder import FINAL as FINAL
-from shiftshot.transfer._encoder import Encoder
-from shiftshot.transfer._episodes import draw_episodes, score_episodes
-from shiftshot.transfer._head import Head, class_means, class_shares, head_class, head_names
-from shiftshot.transfer._model import open_model
-from shiftshot.transfer._recogniser import Recogniser
+from shiftshot.transfer.encoders.backbone import open_backbone
+from shiftshot.transfer.encoders.base import FINAL as FINAL
+from shiftshot.transfer.encoders.base import Encoder
+from shiftshot.transfer.encoders.model import open_model
+from shiftshot.transfer.episodes import draw_episodes, score_episodes
+from shiftshot.transfer.head import Head, class_means, class_shares, head_class, head_names
+from shiftshot.transfer.recogniser import Recogniser
 
 __all__ = [
     "Encoder",

@@ -3,7 +3,7 @@
 import torch
 
 from shiftshot.data.settings import DataSettings
-from shiftshot.nn.embedder import Trunk
+from shiftshot.nn.trunk import Trunk
 from shiftshot.pipeline.params import ParamReader
 from shiftshot.training.batching import gpu_bytes_per_job
 from shiftshot.training.meta import MetaBudget

@@ -9,21 +9,23 @@ import os
 import subprocess
 import sys
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import networkx as nx
 from dvc.exceptions import DvcException
+from dvc.lock import LockError
 from dvc.repo import Repo, lock_repo
 from dvc.repo.reproduce import get_active_graph
+from dvc.rwlock import rwlock
 from dvc.stage.cache import RunCacheNotFoundError
 
 from shiftshot.common.errors import InputError
+from shiftshot.pipeline.graph import writes_stamps
 from shiftshot.pipeline.runner.costs import DEFAULT_MINUTES, planned_minutes
 from shiftshot.pipeline.runner.worker import Command
-from shiftshot.pipeline.stamps import STAMPS
 
 
 @dataclass(frozen=True)
@@ -48,11 +50,12 @@ class Ledger:
             name: Node(frozenset(other.addressing for other in graph.successors(stage)))
             for name, stage in self._stages.items()
         }
+        self._running, self._locks = set[str](), ExitStack()
         self._every_stage = list(repo.index.stages)
         self.flow = nx.DiGraph()  # From each stage to those that need it.
         self.flow.add_nodes_from(sorted(self.nodes))
         self.flow.add_edges_from((n, name) for name, node in self.nodes.items() for n in node.needs)
-        self.stamper = next((n for n, stage in self._stages.items() if _stamps(stage)), None)
+        self.stamper = next((n for n, stage in self._stages.items() if writes_stamps(stage)), None)
         # Without the stamps, no other stage could be known to be stale.
         self._may_be_missing = set(self.nodes) - {self.stamper} if allow_missing else set()
 
@@ -86,6 +89,7 @@ class Ledger:
                 stage.run(force=force)
                 _enter_in_lock(stage)
                 return None
+            self._hold_locks(self._running | {name})
             stage.remove_outs()
             if force or not self._restore(stage):
                 stage.save_deps()  # It refuses a missing one.
@@ -100,6 +104,13 @@ class Ledger:
             stage.save(run_cache=all(o.use_cache or o.is_metric or o.is_plot for o in stage.outs))
             stage.commit()
             _enter_in_lock(stage)
+        self.release(name)
+
+    def release(self, *names: str) -> None:
+        """Let other commands at the files of stages that have ended. Without names, of all."""
+        if ended := self._running.intersection(names or self._running):
+            with self._locked():
+                self._hold_locks(self._running - ended)
 
     def refresh_stamps(self) -> None:
         """Run `check` if it is stale, and leave the lock alone."""
@@ -133,6 +144,23 @@ class Ledger:
         order = nx.topological_sort(self.flow)
         return [name for name in order if name != self.stamper and self.is_stale(name)]
 
+    def _hold_locks(self, running: set[str]) -> None:
+        """DVC's read and write locks, by which any other command is refused these stages' files."""
+        self._locks.close()
+        try:
+            self._locks.enter_context(self._lock_on(running))
+            self._running = running
+        except LockError:
+            self._locks.enter_context(self._lock_on(self._running))
+            raise
+
+    def _lock_on(self, names: set[str]) -> AbstractContextManager[None]:
+        read = [dep.fs_path for name in names for dep in self._stages[name].deps]
+        written = [out.fs_path for name in names for out in self._stages[name].outs]
+        command = " ".join(sys.argv)  # As DVC names it, so that its own work here is not refused.
+        hardlink = self.repo.config["core"].get("hardlink_lock", False)
+        return rwlock(self.repo.tmp_dir, self.repo.fs, command, read, written, hardlink)
+
     def _collect(self, target: str) -> list[Any]:
         return self.repo.stage.collect(target)
 
@@ -158,7 +186,11 @@ class Ledger:
 def open_ledger(targets: Sequence[str] = (), allow_missing: bool = False) -> Iterator[Ledger]:
     try:
         with Repo(Repo.find_root(), _wait_for_lock=True) as repo:
-            yield Ledger(repo, targets, allow_missing)
+            ledger = Ledger(repo, targets, allow_missing)
+            try:
+                yield ledger
+            finally:
+                ledger.release()
     except DvcException as error:
         raise InputError(one_line(error)) from error
 
@@ -170,10 +202,6 @@ def one_line(error: Exception) -> str:
 def _enter_in_lock(stage: Any) -> None:
     logging.getLogger("dvc.dvcfile").setLevel(logging.WARNING)  # It announces every update.
     stage.dump(update_pipeline=False)
-
-
-def _stamps(stage: Any) -> bool:
-    return any(out.def_path == str(STAMPS) for out in stage.outs)
 
 
 def _overlap(first: Path, second: Path) -> bool:

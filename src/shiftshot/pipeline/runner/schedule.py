@@ -208,6 +208,7 @@ class Schedule:
 
     def _fail(self, name: str, cause: list[str]) -> None:
         self.failed.append(name)
+        self.ledger.release(name)
         where = f"; see {self._log(name)}" if self._log(name).exists() else ""
         tqdm.write("\n        ".join([f"FAILED  {name}{where}", *cause]), sys.stderr)
 

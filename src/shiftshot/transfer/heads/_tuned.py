@@ -9,8 +9,8 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from shiftshot.common.limits import Steps
-from shiftshot.transfer._tail import Tail
 from shiftshot.transfer.base import Encoder, Head, class_means
+from shiftshot.transfer.encoders.tail import Tail
 
 LOGIT_SCALE = 10
 MOST_WAYS = 25  # In a step.

@@ -15,7 +15,7 @@ from pydantic import PositiveFloat
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from shiftshot.transfer._tail import Hook
+from shiftshot.transfer.encoders.tail import Hook
 from shiftshot.transfer.heads._tuned import Tuned
 
 

@@ -14,7 +14,9 @@ from pydantic import PositiveFloat
 from torch import Tensor
 from torch.nn import functional as F
 
-from shiftshot.transfer.base import FINAL, Head, class_means, class_shares
+from shiftshot.transfer.base import Head, class_means, class_shares
+from shiftshot.transfer.encoders.base import FINAL
+from shiftshot.transfer.heads._regression import centred_targets, solve_ridge
 
 LAYER_SHARES, COLOUR_SHARES = (0.0, 0.125, 0.25, 0.5, 0.75), (0.0, 0.1, 0.2)
 COLOURS = "colours"
@@ -43,7 +45,7 @@ class Auto(Head):
 
         ridges = (self.settings.ridge / (len(labels) * weights)).double()
         points, lengths = self._points(examples)
-        self.weights, duals = _ridge(points, _targets(labels), ridges)
+        self.weights, duals = solve_ridge(points, centred_targets(labels), ridges)
         self.offsets = self._offsets(examples, labels, lengths, duals)
 
     def scores(self, queries: Tensor) -> Tensor:
@@ -110,7 +112,7 @@ class Auto(Head):
 
 def log_evidence(kernels: Tensor, labels: Tensor, ridge: float) -> Tensor:
     """Of the labels under each kernel [kernels, n, n], at its best amplitude, less a constant."""
-    targets = _targets(labels.unique(return_inverse=True)[1])
+    targets = centred_targets(labels.unique(return_inverse=True)[1])
     roots = torch.linalg.cholesky(kernels.double() + max(ridge, 1e-4) * torch.eye(len(labels)))
     misfits = torch.linalg.solve_triangular(roots, targets, upper=False).square().sum((1, 2))
     volumes = 2 * roots.diagonal(dim1=1, dim2=2).log().sum(1)
@@ -123,22 +125,6 @@ def _expected_share(final: Tensor, labels: Tensor, shots: float) -> float:
     ways = len(means)
     likeness = float(means.sum(0).square().sum() - means.square().sum()) / (ways * (ways - 1) or 1)
     return min(0.25, max(0.0, 0.8 * (likeness - DISTINCT))) * min(2.4, shots**0.3)
-
-
-def _targets(labels: Tensor) -> Tensor:
-    ones = F.one_hot(labels).double()
-    return ones - 1 / ones.shape[1]
-
-
-def _ridge(points: Tensor, targets: Tensor, ridges: Tensor) -> tuple[Tensor, Tensor]:
-    """The weights [width, ways], and each example's part in them [examples, ways]."""
-    if len(points) <= points.shape[1]:  # Whichever of the two equal forms has the smaller system.
-        duals = torch.linalg.solve((points @ points.T).double() + ridges.diag(), targets).float()
-        return points.T @ duals, duals
-    weighted = points / ridges[:, None].float()
-    system = (weighted.T @ points).double() + torch.eye(points.shape[1])
-    weights = torch.linalg.solve(system, (weighted.T @ targets.float()).double()).float()
-    return weights, ((targets - points @ weights) / ridges[:, None]).float()
 
 
 def _some_of_each(labels: Tensor) -> Tensor:

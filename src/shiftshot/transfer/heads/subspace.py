@@ -17,6 +17,7 @@ from torch.nn import functional as F
 
 from shiftshot.bilevel.models import domain_loss, domain_objective
 from shiftshot.common.limits import Steps
+from shiftshot.common.shortening import steps_to_take
 from shiftshot.transfer.base import Head, class_means
 
 BATCH = 32  # From each set.
@@ -72,7 +73,7 @@ class Subspace(Head):
         bases = [common.clone().requires_grad_() for _ in sets]
         heads = [class_means(x @ common, y).requires_grad_() for x, y in sets]
         lower = torch.optim.SGD([*bases, *heads], settings.rate)
-        for _ in range(settings.upper_steps):
+        for _ in steps_to_take(range(settings.upper_steps), rehearsed=1):
             rows = [torch.randint(len(y), (BATCH,), generator=generator) for _, y in sets]
             for _ in range(settings.lower_steps):
                 lower.zero_grad()

@@ -1,0 +1,52 @@
+"""The options of `shiftshot review`. It imports its work only when it runs."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from shiftshot.commands import label as shared
+
+
+def review(
+    pictures: Annotated[Path, typer.Argument(help="The folder to label. It is never changed.")],
+    support: shared.Support = None,
+    labels: shared.Labels = None,
+    port: Annotated[int, typer.Option(min=0, max=65535, help="Default: any free one.")] = 0,
+    no_browser: Annotated[
+        bool, typer.Option("--no-browser", help="Only print the address.")
+    ] = False,
+    out: Annotated[
+        Path | None, typer.Option(help="Where exports go. Default: NAME-labelled, here.")
+    ] = None,
+    journal: Annotated[
+        Path | None,
+        typer.Option(help="The file that keeps the labels. Default: in your data folder."),
+    ] = None,
+    content: shared.Content = "auto",
+    backbone: shared.Backbone = None,
+    model: shared.Model = None,
+    ink: shared.Ink = "auto",
+    size: shared.Size = None,
+    head: shared.Head = "auto",
+    channels: shared.Channels = None,
+    device: shared.Device = "auto",
+) -> None:
+    """Label a whole collection, on a local page that learns as you go."""
+    from shiftshot.common.config import parse
+    from shiftshot.own_images.options import Options
+    from shiftshot.review.launch import serve
+
+    chosen = {"content": content, "backbone": backbone, "model": model, "ink": ink, "size": size}
+    chosen |= {"head": head, "device": device}
+    options = parse(Options, {**chosen, "channels": shared.bands(channels)})
+    serve(
+        pictures,
+        support,
+        labels,
+        options,
+        journal=journal,
+        out=out,
+        port=port,
+        browser=not no_browser,
+    )

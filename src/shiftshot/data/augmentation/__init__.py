@@ -1,0 +1,1 @@
+"""Random changes to training images, made on the device at every step."""

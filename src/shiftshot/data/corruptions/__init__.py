@@ -1,0 +1,1 @@
+"""The corruptions that turn one set of images into several domains."""

@@ -1,1 +1,0 @@
-"""What the bundled model for drawings is trained on, and how."""

@@ -1,0 +1,1 @@
+"""Finding, decoding and framing a user's pictures."""

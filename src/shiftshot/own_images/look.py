@@ -1,0 +1,75 @@
+"""Telling drawings from photographs by their look."""
+
+import numpy as np
+from scipy import ndimage
+from skimage.morphology import skeletonize
+
+from shiftshot.images.decoding import Picture
+from shiftshot.images.framing import GLYPH_SHARE, Framing, dark_on_light, shades_of
+from shiftshot.images.pages.cells import ink_in_cell
+from shiftshot.images.pages.ink import flattened
+from shiftshot.images.pages.layout import box
+from shiftshot.images.pages.marks import INK_THRESHOLD
+from shiftshot.images.pages.morphology import closed, dilated
+from shiftshot.images.pages.paper import crop_paper, darkness, middle, page_paper, reduced
+from shiftshot.images.pages.ruling import without_ruling
+
+SIDE = 256
+# Against the darkness of the ink: how much shows away from it, and how much it varies where broad.
+MOST_BACKGROUND = 0.018
+MOST_TEXTURE = 0.05
+
+
+def looks_drawn(picture: Picture) -> bool:
+    """Whether a picture is marks of one pen on plain or ruled paper, however it was taken."""
+    if picture.cutout is not None:  # Strokes are of few colours, and an object is shaded.
+        core = ndimage.binary_erosion(picture.cutout > 0.9, iterations=4)
+        return not core.any() or bool(shades_of(picture.pixels)[core].std() < MOST_TEXTURE)
+    page = dark_on_light(picture, "auto")
+    shades = reduced(shades_of(page), SIDE)
+    paper = page_paper(shades)
+    dark, outside = flattened(shades, paper, page)
+    dark, on_page = middle(without_ruling(dark, outside), 0.8), middle(~outside, 0.8)
+    if not on_page.any() or (strongest := np.quantile(dark[on_page], 0.999)) < 0.01:
+        return True
+    ink = dark > strongest / 2
+    away = on_page & ~ndimage.binary_dilation(ink, iterations=2)
+    core = ndimage.binary_erosion(ink, iterations=2)
+    # Flattening takes an even texture for grain, so that is counted apart.
+    grain = np.median(darkness(shades, paper))
+    plain = away.any() and dark[away].mean() + grain / 10 < MOST_BACKGROUND * strongest
+    # A pen's thin line may be uneven, but nothing drawn is both broad and shaded.
+    broad = ndimage.binary_erosion(ink, iterations=4).sum() > 0.15 * ink.sum()
+    return bool(plain and not (broad and dark[core].std() > MOST_TEXTURE * strongest))
+
+
+PLAIN_PAPER = 0.12  # How much the paper of a cell varies, against the darkness of its ink.
+MOST_COLOUR = 0.08  # How far the channels of its ink differ.
+FINE_PEN = 0.03  # Of a drawing's size. A broader one's lines all survive.
+
+
+def is_symbol_in_cell(picture: Picture, framing: Framing) -> bool:
+    """Whether it is a soft symbol on plain paper, which is too broad to look drawn."""
+    page = dark_on_light(picture, framing.ink, framing.reading)
+    if not (found := ink_in_cell(shades := shades_of(page))):
+        return False
+    dark, strokes = darkness(shades, crop_paper(shades)), found.ink >= 0.7 * found.ink.max()
+    paper = middle(dark, 0.75)[~middle(dilated(found.ink, 2), 0.75).astype(bool)]
+    if paper.size < dark.size / 8 or np.ptp(page[strokes], axis=1).mean() > MOST_COLOUR:
+        return False
+    return bool(paper.std() < PLAIN_PAPER * (dark[strokes].mean() - paper.mean()))
+
+
+def surviving_share(picture: Picture, framing: Framing) -> float:
+    """Of the length of a drawing's lines, once framed. A sketch's fine ones run together."""
+    page = dark_on_light(picture, framing.ink, framing.reading)
+    if not (found := framing.ink_of(picture, page)):
+        return 1
+    shades, side = shades_of(page), box(found.ink)[1].max()
+    dark = darkness(shades, closed(shades, max(2, int(side / 10)))) * (found.ink > INK_THRESHOLD)
+    ink = dark > INK_THRESHOLD * np.quantile(dark[found.ink > INK_THRESHOLD], 0.95)
+    length = skeletonize(ink).sum()
+    if ink.sum() >= FINE_PEN * side * length or ink_in_cell(shades):
+        return 1
+    framed = skeletonize(framing(picture).max(0) > 255 * INK_THRESHOLD)
+    return min(1, framed.sum() / (GLYPH_SHARE * framing.size) * side / length)

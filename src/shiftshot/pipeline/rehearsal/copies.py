@@ -1,0 +1,130 @@
+"""The two copies of a study that a rehearsal runs: the old code's, and the new."""
+
+import io
+import os
+import shutil
+import subprocess
+import sys
+import tarfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from ruamel.yaml import YAML
+
+from shiftshot.common import shortening
+from shiftshot.common.digests import content_digest
+from shiftshot.common.errors import InputError
+from shiftshot.pipeline.params import PARAMS, read_params
+from shiftshot.pipeline.stamps import STAGES, STAMPS, carried
+
+# The most that each of these params may be, by the end of its key. The first that matches counts.
+# Training's budgets stay as they are, since its loop skips all but a few of their steps.
+MOST = {
+    ".analysis.episodes": 4,
+    ".analysis.images": 1000,
+    "episodes": 2,
+    ".seeds": 2,
+    ".per_class": 8,
+    ".mine.samples": 200,
+    ".mine.fresh_steps": 5,
+    ".omniglot_classes": 10,
+}
+
+
+class StageError(InputError):
+    """A stage's command failed."""
+
+
+@dataclass(frozen=True)
+class Copy:
+    folder: Path
+    study: Path  # The original, where the user's own images and data are.
+
+    @classmethod
+    def of_revision(cls, study: Path, revision: str, folder: Path) -> Self:
+        with tarfile.open(fileobj=io.BytesIO(_git(study, "archive", "--", revision))) as archive:
+            archive.extractall(folder, filter="data")
+        return cls(folder, study)
+
+    @classmethod
+    def of_workspace(cls, study: Path, folder: Path) -> Self:
+        """Without its record of rehearsals, so that its stamps are those of its own code."""
+        listed = _git(study, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        for name in map(Path, os.fsdecode(listed).split("\0")):
+            if (study / name).is_file() and name != carried.FILE:
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(study / name, folder / name, follow_symlinks=False)
+        return cls(folder, study)
+
+    def stamps(self) -> dict[str, str]:
+        _git(self.folder, "init")
+        self._shell("sh stages/run check", self.folder)
+        files = (self.folder / STAMPS).iterdir()
+        return {f.name: f.read_text("utf-8") for f in files if f.is_file() and not f.is_symlink()}
+
+    def shrink(self) -> None:
+        """Call this after `stamps`, which are those of the real settings."""
+        sources = (file.read_bytes() for file in (self.folder / "src").rglob("[!.]*.py"))
+        if not any(shortening.VARIABLE.encode() in source for source in sources):
+            raise InputError("that revision is older than `rehearse`, so it cannot be shortened")
+        yaml = YAML()
+        for file in (self.folder / PARAMS, *(self.folder / STAGES).glob(f"*/{PARAMS}")):
+            params = _shrunken(read_params(file))
+            if "device" in params:
+                params["device"] = "cpu"  # A GPU does not give the same bytes twice.
+            yaml.dump(params, file)
+
+    def run(self, stage: Any) -> dict[str, str]:
+        """Run a DVC stage here, and return the digest of each of its outputs."""
+        for path in outputs_of(stage):
+            _remove(self.folder / path)
+        lines = stage.cmd.splitlines() if isinstance(stage.cmd, str) else stage.cmd or ()
+        for line in lines:
+            self._shell(line, self.folder / os.path.relpath(stage.wdir, stage.repo.root_dir))
+        return {path: content_digest(self.folder / path) for path in outputs_of(stage)}
+
+    def take_outputs(self, stage: Any, other: "Copy") -> None:
+        for path in outputs_of(stage):
+            source, target = other.folder / path, self.folder / path
+            _remove(target)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if source.is_dir():
+                shutil.copytree(source, target, copy_function=os.link)
+            elif source.exists():
+                os.link(source, target)
+
+    def _shell(self, line: str, folder: Path) -> None:
+        environment = {k: v for k, v in os.environ.items() if k not in ("DVC_STAGE", "PYTHONPATH")}
+        environment |= {"DVC_ROOT": str(self.study), "SHIFTSHOT_PYTHON": sys.executable}
+        environment |= {shortening.VARIABLE: "1", "OMP_NUM_THREADS": "1"}
+        ended = subprocess.run(line, shell=True, cwd=folder, env=environment, capture_output=True)
+        if ended.returncode:
+            lines = ended.stderr.decode(errors="replace").splitlines() or ["it was killed"]
+            cause = lines[-1].removeprefix("error: ")
+            raise StageError(f"the {self.folder.name} code failed: {cause}")
+
+
+def outputs_of(stage: Any) -> list[str]:
+    return sorted(os.path.relpath(out.fs_path, stage.repo.root_dir) for out in stage.outs)
+
+
+def _shrunken(value: Any, key: str = "") -> Any:
+    if isinstance(value, dict):
+        return {name: _shrunken(item, f"{key}.{name}") for name, item in value.items()}
+    most = next((most for end, most in MOST.items() if key.endswith(end)), None)
+    return min(value, most) if most and isinstance(value, int) else value
+
+
+def _remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def _git(folder: Path, *arguments: str) -> bytes:
+    ended = subprocess.run(["git", *arguments], cwd=folder, capture_output=True)
+    if ended.returncode:
+        raise InputError(f"git {arguments[0]}: {ended.stderr.decode(errors='replace').strip()}")
+    return ended.stdout

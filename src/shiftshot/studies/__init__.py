@@ -1,0 +1,1 @@
+"""The four pipelines: the settings, recipes and report of each."""

@@ -1,0 +1,1 @@
+"""2L-Meta against its baselines."""

@@ -1,0 +1,1 @@
+"""De Angeli's thesis, and this project's own additions to it."""

@@ -1,0 +1,91 @@
+"""The entries under `runs` in params.yaml."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt
+
+from shiftshot.common.config import Config
+from shiftshot.methods.base import method_class
+from shiftshot.nn.norms import NormName
+from shiftshot.nn.trunk import Trunk
+from shiftshot.pipeline.params import ParamReader
+from shiftshot.studies.thesis.embeddings import SCRATCH
+from shiftshot.studies.training import Domains
+
+# A share of the profile's images, or the name of one of its `shares`.
+Budget = Annotated[float, Field(gt=0, le=1000)] | Literal["short", "brief"]
+SeedCount = Annotated[int, Field(ge=1, le=100)]
+
+
+class Shares(Config):
+    """The budgets of studies that have no table in the thesis."""
+
+    short: PositiveFloat = 0.5
+    brief: PositiveFloat = 0.15
+
+    def of(self, budget: Budget, images: int) -> int:
+        return max(
+            1, round(images * (getattr(self, budget) if isinstance(budget, str) else budget))
+        )
+
+
+class Repeatable(Config):
+    seeds: SeedCount = 1  # Trained with `seed`, `seed + 1` and so on.
+    settings: dict[str, Any] = {}
+
+
+class Run(Repeatable):
+    """A few-shot method, trained and scored."""
+
+    method: str = "leo"
+    embedding: str = SCRATCH
+    bn: NormName = "task_specific"
+    frozen: bool | None = None  # By default a pre-trained embedding is, if the method allows.
+    domains: Domains = "train"
+    budget: Budget = 1.0
+    turned: bool | None = None  # By default, as the profile says.
+
+    def is_frozen(self) -> bool:
+        if self.frozen is not None:
+            return self.frozen
+        return self.embedding != SCRATCH and not method_class(self.method).trains_embedder
+
+
+class PretrainingRun(Repeatable):
+    domains: Domains = "train"
+    budget: Budget = 1.0
+
+
+class RefinementRun(Repeatable):
+    refines: Literal["diva", "diva_conv"]
+
+
+class RobustRun(Repeatable):
+    budget: Literal["final", "baseline", "ablation"] = "ablation"
+    trunk: Literal["robust", "baseline"] = "robust"
+    # Settings that act only in evaluation, each tried on this run's own weights.
+    rescore: dict[str, dict[str, Any]] = {}
+
+
+class RobustImages(Config):
+    final: PositiveInt
+    baseline: PositiveInt
+    ablation: PositiveInt
+
+
+class RobustBudget(Config):
+    trunk: Trunk
+    total_images: RobustImages
+
+
+EXPERIMENT = "experiment"
+# dvc.yaml can name an embedding's file only where every entry has one.
+GROUPS_FROM_SCRATCH = ("train", "extend", "vary")
+GROUPS_ON_EMBEDDINGS = ("reuse", "inform")
+FEW_SHOT_GROUPS = (*GROUPS_FROM_SCRATCH, *GROUPS_ON_EMBEDDINGS)
+
+
+def scored_runs(params: ParamReader) -> list[str]:
+    """The runs that get an accuracy in metrics/runs/, your `experiment` first."""
+    groups = (*FEW_SHOT_GROUPS, "robust", "classifier", "diva", "mine")
+    return [EXPERIMENT, *(name for g in groups for name in params.param(f"runs.{g}", dict))]

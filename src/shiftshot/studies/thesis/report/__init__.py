@@ -1,0 +1,1 @@
+"""The tables, the claims and the report on the thesis."""

@@ -1,0 +1,79 @@
+"""Features that were computed before, kept by an image's content and the encoder's identity.
+
+The folder may be deleted at any time, and shared between processes. Whatever cannot be read or
+written is simply computed.
+"""
+
+import hashlib
+import os
+import sqlite3
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import diskcache
+import numpy as np
+from diskcache.core import MODE_PICKLE
+from safetensors import SafetensorError
+from safetensors.numpy import load, save
+
+from shiftshot.data.sources import cache_root
+
+VARIABLE = "SHIFTSHOT_FEATURE_CACHE"  # Another folder, or `off`.
+MOST_BYTES = 4 << 30
+LARGEST_FILE = 1 << 28  # A larger one is not hashed: it may be about to be refused.
+# Features are kept for as long as the code that made them is the same.
+MAKERS = (
+    *("images/**/*.py", "nn/**/*.py", "methods/any_pen.py"),
+    *("transfer/encoders/*.py", "transfer/embedding.py"),
+)
+UNUSABLE = (OSError, sqlite3.Error, diskcache.Timeout, SafetensorError)
+
+Entry = dict[str, np.ndarray]
+
+
+class _BytesOnly(diskcache.Disk):
+    """diskcache would unpickle an entry that asked for it, which could run code."""
+
+    def fetch(self, mode: int, filename: str | None, value: Any, read: bool) -> Any:
+        return None if mode == MODE_PICKLE else super().fetch(mode, filename, value, read)
+
+
+class FeatureCache:
+    def __init__(self, folder: Path, identity: str, most_bytes: int = MOST_BYTES) -> None:
+        self._entries = diskcache.Cache(
+            folder, 1, _BytesOnly, size_limit=most_bytes, eviction_policy="least-recently-used"
+        )
+        self._salt = hashlib.sha256(_code() + identity.encode(errors="replace")).hexdigest()[:32]
+
+    @classmethod
+    def of_user(cls, identity: str) -> "FeatureCache | None":
+        if (chosen := os.environ.get(VARIABLE)) != "off":
+            with suppress(*UNUSABLE):
+                return cls(Path(chosen or cache_root()).expanduser() / "encoded", identity)
+        return None
+
+    def get(self, content: str) -> Entry | None:
+        with suppress(*UNUSABLE):
+            if stored := self._entries.get(self._salt + content):
+                return load(stored)
+        return None
+
+    def put(self, content: str, entry: Entry) -> None:
+        with suppress(*UNUSABLE):
+            self._entries.set(self._salt + content, save(entry))
+
+
+def file_content(path: str) -> str | None:
+    with suppress(OSError):
+        if os.path.isfile(path) and os.path.getsize(path) <= LARGEST_FILE:
+            with open(path, "rb") as file:
+                return hashlib.file_digest(file, "sha256").hexdigest()
+    return None
+
+
+@cache
+def _code() -> bytes:
+    found = (sorted(Path(__file__).parents[1].glob(pattern)) for pattern in MAKERS)
+    return b"".join(file.read_bytes() for files in found for file in files)

@@ -1,0 +1,1 @@
+"""Encoders turn a framed image into the features that heads learn from."""
