@@ -19,6 +19,7 @@ from sets import show
 from transformers import AutoImageProcessor, AutoModel
 
 from shiftshot import FewShotClassifier
+from shiftshot.common.hardware import Hardware
 from shiftshot.images.listing import walk_images
 from shiftshot.transfer.encoders.hub import DEFAULT_BACKBONE
 
@@ -71,7 +72,7 @@ if __name__ == "__main__":
         *turns, profiled = (files[turn * EACH :][:EACH] for turn in range(ROUNDS + 1))
         seconds = torch.tensor([[core_seconds(w, part) for w in loops.values()] for part in turns])
         rates = (EACH / seconds.median(0).values).tolist()
-        print(f"{machine()}, {classifier._state.task.recogniser.encoder.dtype}\n")
+        print(f"{machine()}, {Hardware().training_dtype()}\n")
         show(
             ["", "Images a core-second", "Ratio"],
             ([name, rate, rate / rates[0]] for name, rate in zip(loops, rates, strict=True)),

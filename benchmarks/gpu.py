@@ -109,7 +109,7 @@ def run_stages(stages: list[str], profile: str, device: str, out: Path) -> dict[
         environment = os.environ | {"SHIFTSHOT_PYTHON": sys.executable}
         if "SHIFTSHOT_DATA" in environment:
             environment["SHIFTSHOT_DATA"] = os.path.abspath(environment["SHIFTSHOT_DATA"])
-        for wave in (["data"], ["shift_data"], stages):
+        for wave in (["data"], ["data.shifts"], stages):
             started = time.monotonic()
             commands = {s: " && ".join(f"sh stages/run {c}" for c in s.split(",")) for s in wave}
             running = {

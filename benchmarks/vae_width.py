@@ -8,11 +8,10 @@ from collections.abc import Iterator
 from tabulate import tabulate
 
 from shiftshot.pipeline.stage import WORK, Stage
-from shiftshot.pretraining.vae import Vae
 from shiftshot.studies.thesis.embeddings import Embedding
 from shiftshot.studies.thesis.entries import PretrainingRun, Run
 from shiftshot.studies.thesis.few_shot import Learner, plan_run
-from shiftshot.studies.thesis.pretraining import Pretraining, plan_pretraining
+from shiftshot.studies.thesis.pretraining import Pretraining, plan_run_of
 from shiftshot.training.evaluation import Protocol, evaluate_split
 
 PRETRAINING_SHARE = 0.25  # Of the profile's budget, so that all of this takes under an hour.
@@ -22,13 +21,13 @@ EPISODES = 15  # In each domain.
 
 def measure(stage: Stage, widening: int) -> Iterator[str | float]:
     name = f"vae_times_{widening}"
-    plan = plan_pretraining(stage, Vae, PretrainingRun(budget=PRETRAINING_SHARE))
+    plan = plan_run_of(stage, "vae", PretrainingRun(budget=PRETRAINING_SHARE))
     trunk = plan.trunk.model_copy(update={"widths": tuple(widening * w for w in plan.trunk.widths)})
     settings = plan.settings | {"latent": widening * plan.settings["latent"]}
     plan = plan.model_copy(update={"trunk": trunk, "settings": settings})
-    vae = Pretraining(stage, plan, Vae, plan.seeds[0])
+    vae = Pretraining(stage, plan, plan.seeds[0])
     vae.fit(name, WORK / f"{name}.safetensors")
-    Embedding.of(vae.model.class_embedder(), trunk, oracle=False).write(name)
+    Embedding.of(vae.model.class_embedder(), trunk, oracle=False).write(Embedding.path(name))
 
     yield f"{', '.join(map(str, trunk.widths))}; latent {settings['latent']}"
     for budget in HEAD_BUDGETS:

@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import Any
 
-from shiftshot.common.files import write_json
 from shiftshot.methods.base import load_model
 from shiftshot.pipeline.params import ParamReader
 from shiftshot.pipeline.stage import Stage
-from shiftshot.studies.scoring import Result, score_seeds
+from shiftshot.report.cells import Result
+from shiftshot.studies.scoring import score_seeds
 from shiftshot.studies.thesis import few_shot
+from shiftshot.studies.thesis.repeats import write_results
 from shiftshot.studies.training import open_data
 
 RUN, METHOD = "gr_leo", "aligned_leo"
@@ -32,4 +33,4 @@ def main(stage: Stage, chosen: AlignmentPlan) -> None:
         model = few_shot.with_settings(load_model(file), method=METHOD, settings=chosen.settings)
         return {"method": METHOD} | few_shot.score_model(model, benchmark, images, chosen.protocol)
 
-    write_json(f"metrics/runs/{METHOD}.json", score_seeds(stage, chosen, RUN, score))
+    write_results(stage, METHOD, score_seeds(stage, chosen, RUN, score))

@@ -2,7 +2,7 @@
 
 import torch
 
-from shiftshot.common.files import read_json, write_json
+from shiftshot.common.files import write_json
 from shiftshot.data.benchmark import Benchmark
 from shiftshot.pipeline.params import ParamReader
 from shiftshot.pipeline.stage import Stage
@@ -10,6 +10,7 @@ from shiftshot.pipeline.stamps import Plan
 from shiftshot.pretraining.diva import Diva
 from shiftshot.report.names import display
 from shiftshot.report.style import save
+from shiftshot.studies.scoring import trained
 from shiftshot.studies.thesis.analysis.latents import (
     Encoded,
     correlation_figure,
@@ -18,7 +19,6 @@ from shiftshot.studies.thesis.analysis.latents import (
     latent_maps,
 )
 from shiftshot.studies.thesis.pretraining import pretrained_imports
-from shiftshot.studies.training import model_file, records_file
 
 MAPS = "figure20"
 DRAWINGS = 20
@@ -53,33 +53,13 @@ def main(stage: Stage, chosen: LatentsPlan, figure: str, model: str) -> None:
     save(drawn, f"plots/{figure}.png")
 
 
-plan_by_seed = plan
+plan_repeats = plan
 
 
-def by_seed(stage: Stage, chosen: LatentsPlan, run: str) -> None:
-    """The same measures under each seed of a repeated DIVA, to give their training noise."""
-    torch.set_num_threads(1)
-    benchmark = Benchmark.open(stage.input("data/benchmark"))
-    count = len(read_json(stage.input(records_file(run))))
-    models = (Diva.load(stage.input(model_file(run, n))) for n in range(count if count > 1 else 0))
-    found = [disentanglement(encode_sample(diva, benchmark, chosen.images)) for diva in models]
-    write_json(f"metrics/seeds/latents_{run}.json", found)
-
-
-class RepeatsPlan(LatentsPlan):
-    seeds: tuple[int, ...]
-
-
-def plan_of_repeats(params: ParamReader, run: str) -> RepeatsPlan:
-    first = params.param("seed", int)
-    seeds = tuple(seed for seed in params.param("extra_seeds", list) if seed != first)
-    return RepeatsPlan(**dict(plan(params)), seeds=seeds)
-
-
-def of_repeats(stage: Stage, chosen: RepeatsPlan, run: str) -> None:
+def repeats(stage: Stage, chosen: LatentsPlan, run: str) -> None:
     """The same measures on the models that `extra_seeds` gave."""
     torch.set_num_threads(1)
     benchmark = Benchmark.open(stage.input("data/benchmark"))
-    models = (Diva.load(stage.input(model_file(f"repeats/{run}/{n}"))) for n in chosen.seeds)
+    models = (Diva.load(file) for _, file in trained(stage, f"repeats/{run}"))
     found = [disentanglement(encode_sample(diva, benchmark, chosen.images)) for diva in models]
     write_json(f"metrics/repeats/latents_{run}.json", found)

@@ -5,6 +5,7 @@ from pathlib import Path
 from shiftshot.common.files import read_json, write_json
 from shiftshot.methods.base import load_model
 from shiftshot.pipeline.params import ParamReader
+from shiftshot.pipeline.receipts import write_receipt
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan
 from shiftshot.studies.thesis import few_shot
@@ -35,6 +36,7 @@ def fit(stage: Stage, plan: SwitchesPlan) -> None:
         learner.fit(switch)
         learner.model.save(FOLDER / f"{switch}.safetensors")
     write_json(FOLDER / "switches.json", list(plan.runs))
+    write_receipt("leo_switches", FOLDER)
 
 
 def plan_score(params: ParamReader) -> EpisodesPlan:

@@ -5,7 +5,6 @@ from pathlib import Path
 import torch
 
 from shiftshot.common.config import parse
-from shiftshot.common.files import write_json
 from shiftshot.common.seeds import derive_seed
 from shiftshot.data.batches import LabelledImages
 from shiftshot.pipeline.params import ParamReader
@@ -18,11 +17,13 @@ from shiftshot.pretraining.mine import (
     fresh_bounds,
     sample_latents,
 )
-from shiftshot.studies.scoring import Result, score_seeds
+from shiftshot.report.cells import Result
+from shiftshot.studies.scoring import score_seeds
 from shiftshot.studies.thesis import pretraining
 from shiftshot.studies.thesis.entries import PretrainingRun, RefinementRun
 from shiftshot.studies.thesis.pretraining import HeldOutPlan, Pretraining, PretrainingPlan
-from shiftshot.studies.training import Record, model_file, open_data, train_seeds
+from shiftshot.studies.thesis.repeats import write_results
+from shiftshot.studies.training import Record, model_file, open_data, train_seeds, write_run_receipt
 from shiftshot.training.loop import Curve, seeded
 from shiftshot.training.supervised import evaluate_held_out
 
@@ -43,7 +44,7 @@ def plan_fit(params: ParamReader, name: str) -> RefinementPlan:
     entry = params.param(f"runs.mine.{name}", RefinementRun)
     mine = parse(MineSettings, params.param("pretraining.mine", dict) | entry.settings)
     images = params.profile("mine", MineBudget).total_images
-    base = pretraining.plan_pretraining(params, Diva, PretrainingRun(seeds=entry.seeds), images)
+    base = pretraining.plan_run_of(params, "diva", PretrainingRun(seeds=entry.seeds), images)
     # DIVA's own settings come with the model that is refined.
     base = base.model_copy(update={"settings": {}, "rates": base.rates.scaled(mine.rate_factor)})
     return RefinementPlan(**dict(base), refines=entry.refines, mine=mine)
@@ -54,7 +55,8 @@ def fit(stage: Stage, plan: RefinementPlan, name: str) -> None:
     plan = plan.model_copy(update={"settings": trained.spec.settings})
 
     def train(seed: int, file: Path) -> tuple[Record, Curve]:
-        run = Pretraining(stage, plan, Diva, seed)
+        run = Pretraining(stage, plan, seed)
+        assert isinstance(run.model, Diva)
         run.model.load_state_dict(trained.state_dict())
         with seeded(seed, "critics"):
             refinement = Refinement(run.model, plan.mine, run.store.device)
@@ -66,13 +68,14 @@ def fit(stage: Stage, plan: RefinementPlan, name: str) -> None:
         )
 
     train_seeds(name, plan.seeds, train)
+    write_run_receipt(name)
 
 
 def plan_score(params: ParamReader, name: str) -> BoundsPlan:
-    budget = params.profile("mine", MineBudget)
+    budget, trained = params.profile("mine", MineBudget), plan_fit(params, name)
     return BoundsPlan(
-        **pretraining.held_out_settings(params),
-        mine=plan_fit(params, name).mine,
+        **pretraining.held_out_settings(params, trained),
+        mine=trained.mine,
         samples=budget.samples,
         fresh_steps=budget.fresh_steps,
         seed=params.param("seed", int),
@@ -94,4 +97,4 @@ def score(stage: Stage, plan: BoundsPlan, name: str) -> None:
                 bounds[label] = fresh_bounds(latents, judge, plan.fresh_steps, generator)
         return {"weight": plan.mine.weight} | bounds | evaluate_held_out(model, benchmark, store)
 
-    write_json(f"metrics/runs/{name}.json", score_seeds(stage, plan, name, measure))
+    write_results(stage, name, score_seeds(stage, plan, name, measure))

@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from shiftshot.common.files import write_text
+from shiftshot.common.files import read_json, write_text
 from shiftshot.pipeline.params import ParamReader
 from shiftshot.pipeline.stage import Stage
-from shiftshot.pipeline.stamps import Plan
-from shiftshot.report.document import to_html, to_latex, to_markdown
+from shiftshot.pipeline.stamps import Plan, carried_list
+from shiftshot.report.document import carried_over, to_html, to_latex, to_markdown
 from shiftshot.report.rule import REFERENCES
 from shiftshot.report.style import save
 from shiftshot.studies.results import reader
@@ -35,6 +35,7 @@ def main(stage: Stage, chosen: ReportPlan) -> None:
     for name, draw in DRAWN_HERE.items():
         save(draw(read), picture(name))
     blocks = thesis_report(read, picture, chosen.own_runs)
+    blocks += carried_over(read_json(stage.input(carried_list("thesis"))))
     write_text("plots/report.html", to_html(blocks))
     write_text("plots/tables.tex", to_latex(blocks, scope(read)))
     write_text("docs/results.md", to_markdown(blocks, Path("docs")))

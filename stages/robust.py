@@ -8,9 +8,13 @@ from shiftshot.data.episodes import TaskShape
 from shiftshot.methods.base import FewShotModel, load_model
 from shiftshot.pipeline.params import ParamReader
 from shiftshot.pipeline.stage import Stage
-from shiftshot.studies.scoring import Result, score_seeds
+from shiftshot.report.cells import Result
+from shiftshot.report.seeds import combine
+from shiftshot.studies.scoring import score_seeds
 from shiftshot.studies.thesis import few_shot
-from shiftshot.studies.training import open_data
+from shiftshot.studies.thesis.few_shot import EpisodesPlan, episode_settings
+from shiftshot.studies.thesis.repeats import write_results
+from shiftshot.studies.training import model_file, open_data
 from shiftshot.training.evaluation import evaluate_split
 
 DEVELOPMENT_QUERIES = 5
@@ -44,12 +48,12 @@ def score(stage: Stage, plan: DevelopmentPlan, name: str) -> None:
             tested["without_views"] = {key: found[key] for key in ("train_domains", "test_domains")}
         return tested | _develop(stage, plan, file)
 
-    write_json(f"metrics/runs/{name}.json", score_seeds(stage, plan, name, finished))
+    write_results(stage, name, score_seeds(stage, plan, name, finished))
 
 
 def ablation(stage: Stage, plan: DevelopmentPlan, name: str) -> None:
     result = score_seeds(stage, plan, name, lambda file: _develop(stage, plan, file))
-    write_json(f"metrics/{name}.json", result)
+    write_json(f"metrics/{name}.json", combine(result))
 
 
 def _develop(stage: Stage, plan: DevelopmentPlan, file: Path) -> Result:
@@ -69,3 +73,22 @@ def _develop(stage: Stage, plan: DevelopmentPlan, file: Path) -> Result:
         for label, settings in plan.rescore.items()
     }
     return {"development": measure(model), "rescored": rescored}
+
+
+FINISHED = ("baseline_leo", "robust")
+
+
+def plan_held_out(params: ParamReader) -> EpisodesPlan:
+    return EpisodesPlan(**episode_settings(params, *FINISHED))
+
+
+def held_out(stage: Stage, chosen: EpisodesPlan) -> None:
+    """Score the finished `robust` and Baseline LEO on the shifts that nothing was chosen on."""
+    shifts, store = open_data(stage, chosen.hardware, "shifts")
+    protocol, results = chosen.protocol, {}
+    for run in FINISHED:
+        model = load_model(stage.input(model_file(run))).to(store.device)
+        results[run] = evaluate_split(
+            model, shifts, store, protocol, "test", protocol.episodes, ("held_out",)
+        )
+    write_json("metrics/studies/held_out.json", results)

@@ -27,3 +27,9 @@ def shiftshot(study, *arguments, **options):
 def stages_run(output):
     """By either `dvc repro` or `shiftshot repro`."""
     return re.findall(r"(?m)^(?:Running stage '|done +)([^\s']+)", output)
+
+
+def edit(file, old, new, count=1):
+    text = file.read_text()
+    assert old in text
+    file.write_text(text.replace(old, new, count))

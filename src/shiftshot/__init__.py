@@ -1,8 +1,8 @@
 """Cross-domain few-shot learning on Corrupted-Omniglot and on your own images.
 
 `FewShotClassifier` labels your images, `load` opens a few-shot model that works on tensors, and
-`CorruptedOmniglot` and `corrupt` give the benchmark. `TRAIN_DOMAINS` and `TEST_DOMAINS` name its
-domains:
+`CorruptedOmniglot` and `corrupt` give the benchmark. `results` gives a study's results as a table.
+`TRAIN_DOMAINS` and `TEST_DOMAINS` name the benchmark's domains:
 
 >>> len(TRAIN_DOMAINS), TEST_DOMAINS[-1]
 (10, 'zigzag')
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from shiftshot.data.domains import TEST_DOMAINS, TRAIN_DOMAINS
     from shiftshot.methods.base import load
     from shiftshot.own_images.classifier import FewShotClassifier
+    from shiftshot.studies.frames import results
 
 # Resolved on first use: every stage imports this file, and most need none of these.
 _EXPORTS = {
@@ -27,6 +28,7 @@ _EXPORTS = {
     "CorruptedOmniglot": "data.dataset",
     "InputError": "common.errors",
     "load": "methods.base",
+    "results": "studies.frames",
     "FewShotClassifier": "own_images.classifier",
 }
 __all__ = [
@@ -37,6 +39,7 @@ __all__ = [
     "InputError",
     "corrupt",
     "load",
+    "results",
 ]
 
 

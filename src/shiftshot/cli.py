@@ -82,7 +82,14 @@ def repro(
     elif dry:
         stale = stale_stages(targets or (), allow_missing, force)
         print("\n".join(f"{name}: {why}" for name, why in stale.items()) or "Nothing is stale.")
-    elif reproduce(targets or (), jobs, scheduler, force=force, allow_missing=allow_missing):
+    elif reproduce(
+        targets or (),
+        jobs,
+        scheduler,
+        force=force,
+        allow_missing=allow_missing,
+        first=["experiment"],
+    ):
         raise typer.Exit(1)
 
 

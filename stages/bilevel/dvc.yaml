@@ -17,8 +17,7 @@ stages:
     wdir: ../..
     meta: {minutes: 6}
     deps: [.stamps/bilevel-sdl.fit, metrics/bilevel/seen.json]
-    outs: [models/bilevel/sdl, models/runs/bilevel/sdl]
-    plots: [{plots/curves/bilevel/sdl: &loss {cache: false, x: step, y: loss}}]
+    outs: [models/bilevel/sdl, models/runs/bilevel/sdl, {plots/curves/bilevel/sdl: *uncached}]
   sdl:
     cmd: sh stages/run bilevel/sdl.score
     wdir: ../..
@@ -31,8 +30,7 @@ stages:
     wdir: ../..
     meta: {minutes: 10}
     deps: [.stamps/bilevel-mdl.fit, metrics/bilevel/seen.json]
-    outs: [models/bilevel/mdl.safetensors, models/runs/bilevel/mdl]
-    plots: [{plots/curves/bilevel/mdl.csv: *loss}]
+    outs: [models/bilevel/mdl.safetensors, models/runs/bilevel/mdl, {plots/curves/bilevel/mdl.csv: *uncached}]
   mdl:
     cmd: sh stages/run bilevel/mdl.score
     wdir: ../..
@@ -45,8 +43,7 @@ stages:
     wdir: ../..
     meta: {minutes: 11}
     deps: [.stamps/bilevel-two_level.fit, metrics/bilevel/seen.json]
-    outs: [models/bilevel/2l_meta.safetensors, models/runs/bilevel/2l_meta]
-    plots: [{plots/curves/bilevel/2l_meta.csv: *loss}]
+    outs: [models/bilevel/2l_meta.safetensors, models/runs/bilevel/2l_meta, {plots/curves/bilevel/2l_meta.csv: *uncached}]
   two_level:
     cmd: sh stages/run bilevel/two_level.score
     wdir: ../..
@@ -62,8 +59,7 @@ stages:
       wdir: ../..
       meta: {minutes: 3}
       deps: ['.stamps/bilevel-two_level.fit-${key}', metrics/bilevel/seen.json, models/runs/bilevel/2l_meta]
-      outs: ['models/bilevel/${key}.safetensors', 'models/runs/bilevel/${key}']
-      plots: [{'plots/curves/bilevel/${key}.csv': *loss}]
+      outs: ['models/bilevel/${key}.safetensors', 'models/runs/bilevel/${key}', {'plots/curves/bilevel/${key}.csv': *uncached}]
   variant:
     foreach: ${bilevel.variants}
     do:
@@ -76,7 +72,7 @@ stages:
   report:
     cmd: sh stages/run bilevel/report
     wdir: ../..
-    deps: [.stamps/bilevel-report, metrics/bilevel/domains.json, metrics/bilevel/runs]
+    deps: [.stamps/bilevel-report, .stamps/carried/bilevel.json, metrics/bilevel/domains.json, metrics/bilevel/runs]
     outs: [{metrics/bilevel/summary.json: *uncached}, {metrics/bilevel/table2.json: *uncached},
            {metrics/bilevel/table3.json: *uncached}, {metrics/bilevel/table4.json: *uncached},
            {plots/bilevel/report.html: *uncached}, {plots/bilevel/tables.tex: *uncached},

@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from shiftshot.bilevel.settings import Profile, Shared
-from shiftshot.common.files import write_json, write_text
+from shiftshot.common.files import read_json, write_json, write_text
 from shiftshot.pipeline.params import ParamReader
 from shiftshot.pipeline.stage import Stage
-from shiftshot.pipeline.stamps import Plan
-from shiftshot.report.document import to_html, to_latex, to_markdown
+from shiftshot.pipeline.stamps import Plan, carried_list
+from shiftshot.report.document import carried_over, to_html, to_latex, to_markdown
 from shiftshot.studies.bilevel.report import document, gather, metrics
 from shiftshot.studies.results import reader
 
@@ -28,6 +28,7 @@ def main(stage: Stage, chosen: ReportPlan) -> None:
     for name, rows in tables.items():
         write_json(f"metrics/bilevel/{name}.json", metrics(name, rows))
     blocks = document(tables, reader(stage, "bilevel")("domains"), profile)
+    blocks += carried_over(read_json(stage.input(carried_list("bilevel"))))
     write_text("plots/bilevel/report.html", to_html(blocks))
     write_text("plots/bilevel/tables.tex", to_latex(blocks, f"Data: {profile.folder}."))
     write_text("docs/bilevel_results.md", to_markdown(blocks, Path("docs")))

@@ -19,8 +19,8 @@ stages:
       wdir: ../..
       meta: {minutes: 60}
       deps: ['.stamps/drawings-train-${key}', data/drawings]
-      outs: ['models/drawings/${key}.safetensors', {'metrics/drawings/runs/${key}.json': *uncached}]
-      plots: [{'plots/curves/drawings/${key}.csv': {cache: false, x: step, y: loss}}]
+      outs: ['models/drawings/${key}.safetensors', {'metrics/drawings/runs/${key}.json': *uncached},
+             {'plots/curves/drawings/${key}.csv': *uncached}]
 
   # Of the bundled files, which are what users get. `shiftshot release` replaces those.
   compare:

@@ -42,8 +42,8 @@ stages:
   report:
     cmd: sh stages/run transfer/report
     wdir: ../..
-    deps: [.stamps/transfer-report, metrics/transfer/runs, metrics/transfer/tuned]
-    metrics: [{metrics/transfer/summary.json: *uncached}]
-    outs: [{metrics/transfer/conditions.json: *uncached}, {metrics/transfer/intervals.json: *uncached},
+    deps: [.stamps/transfer-report, .stamps/carried/transfer.json, metrics/transfer/runs, metrics/transfer/tuned]
+    metrics: [{metrics/transfer/targets.json: *uncached}]
+    outs: [{metrics/transfer/summary.json: *uncached}, {metrics/transfer/conditions.json: *uncached},
+           {metrics/transfer/intervals.json: *uncached}, {plots/transfer/gains.png: *uncached},
            {plots/transfer/tables.tex: *uncached}, {docs/benchmark_results.md: *uncached}]
-    plots: [{plots/transfer/gains.png: *uncached}]

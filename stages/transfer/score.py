@@ -70,7 +70,7 @@ def main(stage: Stage, chosen: ScorePlan, encoder_name: str, head: str) -> None:
     found, synthetic = {}, False
     for source in chosen.sets:
         file = stage.input(inputs.features_file(encoder_name, source.name))
-        found[source.name], encoder.parts, made_up = inputs.read_features(file)
+        found[source.name], encoder.parts, made_up, weights = inputs.read_features(file)
         synthetic |= made_up
     # A few-shot model has no features but in a task, so there is nothing to pre-train on.
     development = {
@@ -92,7 +92,7 @@ def main(stage: Stage, chosen: ScorePlan, encoder_name: str, head: str) -> None:
     result = chosen.description() | {"synthetic": synthetic, "sets": results}
     write_json(f"metrics/transfer/runs/{encoder_name}/{head}.json", result)
     learned = {} if whole is None else {FINAL: whole.half()}
-    ModelFile("prior", chosen.description(), learned).write(
+    ModelFile("prior", chosen.description() | {"weights": weights}, learned).write(
         f"models/transfer/{encoder_name}/{head}.safetensors"
     )
 

@@ -9,12 +9,17 @@ from ruamel.yaml import YAML
 
 from conftest import ROOT, editing_params, tiny_study
 from drawings import drawings, write_classes
-from shell import shiftshot
+from shell import dvc, shiftshot
 from shiftshot.common.files import read_json
 from shiftshot.pipeline.params import read_params
 from shiftshot.studies.thesis.settings import check_params
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    ROOT / "CONTRIBUTING.md",
+    ROOT / "CHANGELOG.md",
+    *sorted((ROOT / "docs").glob("*.md")),
+]
 
 
 def examples(page, language):
@@ -56,6 +61,16 @@ def test_the_trunks_page_s_class_trains_and_only_its_runs_depend_on_it(tmp_path)
     assert users == ["few_shot.fit-robust"]
 
 
+def test_the_stage_of_one_s_own_runs(tmp_path):
+    study = tiny_study(tmp_path / "study", pipelines=())
+    (study / "stages/ink.py").write_text(examples("architecture.md", "python")[0])
+    with (study / "dvc.yaml").open("a") as stages:
+        stages.write(examples("architecture.md", "yaml")[0])
+    dvc(study, *examples("architecture.md", "sh")[1].split()[1:])
+    shares = read_json(study / "metrics/ink.json")
+    assert len(shares) == 16 and shares["stripe"] > shares["identity"] > 0
+
+
 def test_the_classifier_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {"images": [row[0] for row in drawings(3, 1)], "labels": list("abc")}
@@ -64,7 +79,7 @@ def test_the_classifier_example_runs(tmp_path, monkeypatch):
 
 
 def test_the_library_example_runs():
-    exec(examples("architecture.md", "python")[0], names := {})
+    exec(examples("architecture.md", "python")[1], names := {})
     assert names["logits"].shape == (10, 3)
 
 
@@ -80,7 +95,7 @@ def test_links_and_source_paths_exist(page):
         assert (page.parent / link).exists(), link
     for link, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", text):
         assert anchor in anchors(page.parent / link if link else page), f"{link}#{anchor}"
-    for path in re.findall(r"`(\w+/\w+\.py)`", text):
+    for path in re.findall(r"`((?:\w+/)+\w+\.py)`", text):
         assert (ROOT / path).exists() or (ROOT / "src/shiftshot" / path).exists(), path
 
 

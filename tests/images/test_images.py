@@ -93,9 +93,11 @@ def test_the_support_set_decides_the_polarity_unless_overridden():
 
 def test_prepared_images_with_clutter_and_photos_are_left_as_they_are(glyphs):
     noisy = shiftshot.corrupt(glyphs.images[:1], "impulse_noise")[0]
-    assert (FRAMING(picture(noisy[0])) == noisy).all()
+    assert (Framing(28, 1, "drawings", "light")(picture(noisy[0])) == noisy).all()
     photo = np.random.default_rng(0).integers(0, 256, (32, 48, 3), np.uint8)
-    assert (Framing(32, 3, "photos")(picture(photo)) == photo[:, 8:40].transpose(2, 0, 1)).all()
+    assert (
+        Framing(32, 3, "photos", whole=False)(picture(photo)) == photo[:, 8:40].transpose(2, 0, 1)
+    ).all()
 
 
 @pytest.mark.parametrize("side", [9000, 60_000])

@@ -1,5 +1,7 @@
 """Drawings as they are photographed, scanned and cropped."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageOps
@@ -17,8 +19,8 @@ from shiftshot.own_images.look import looks_drawn
 SYMBOLS = [[image.point(lambda v: 255 * (v > 150)) for image in row] for row in drawings(4, 2)]
 
 
-def frame(image, ink="dark"):
-    return Framing(28, 1, "drawings", ink)(as_picture(image))[0]
+def frame(image, ink="dark", reading=LATEST_READING):
+    return Framing(28, 1, "drawings", ink, reading=reading)(as_picture(image))[0]
 
 
 def likeness(a, b):
@@ -102,21 +104,22 @@ def row_of_letters():
 
 def test_the_vote_on_rows_hears_the_later_classes_too():
     row, letter = as_picture(row_of_letters()), as_picture(SYMBOLS[0][0])
-    framing = Framing(28, 1, "drawings", "dark")
+    framing = Framing(28, 1, "drawings", "dark", reading=1)
     assert framing.decided_by([letter] * 12 + [row] * 28).rows
     assert not framing.decided_by([row] * 12 + [letter] * 28).rows
 
 
 def test_a_row_of_letters_is_folded_and_a_dash_is_not():
-    row = row_of_letters()
+    """By the first ink finder. Today's folds only writing, and test_any_pen.py holds it to that."""
+    row, framed = row_of_letters(), partial(frame, reading=1)
     lines = Image.new("L", (500, 300), 255)
     for place in range(6):
         letter = tight(SYMBOLS[place % 4][0]).resize((100, 100))
         lines.paste(letter, (60 + 130 * (place % 3) + 15 * (place // 3), 50 + 110 * (place // 3)))
     expected = np.asarray(ImageOps.invert(tight(lines)).resize((26, 26), Image.Resampling.LANCZOS))
-    assert likeness(frame(row)[1:-1, 1:-1], expected) > 0.8
-    assert likeness(frame(row.transpose(Image.Transpose.TRANSPOSE)).T, frame(row)) > 0.95
-    assert Framing(28, 1, "drawings").decided_by([as_picture(row)]).rows
+    assert likeness(framed(row)[1:-1, 1:-1], expected) > 0.8
+    assert likeness(framed(row.transpose(Image.Transpose.TRANSPOSE)).T, framed(row)) > 0.95
+    assert Framing(28, 1, "drawings", reading=1).decided_by([as_picture(row)]).rows
     dash = frame(drawn((300, 200), lambda pen: pen.line((50, 100, 250, 103), 0, 8)))
     assert span(dash, 0) <= 19 and span(dash, 1) <= 3
 

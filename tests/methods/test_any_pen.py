@@ -19,7 +19,7 @@ from shiftshot.common.files import read_json
 from shiftshot.common.modelfile import RELEASED
 from shiftshot.data.augmentation.pens import in_own_domains
 from shiftshot.images.decoding import as_picture
-from shiftshot.images.framing import LATEST_READING, Framing
+from shiftshot.images.framing import Framing
 from shiftshot.pipeline.launch import launch
 from shiftshot.studies.drawings.corpus import Corpus, Group, framed
 from shiftshot.studies.drawings.fonts import glyph_groups
@@ -27,7 +27,7 @@ from shiftshot.transfer.encoders import shortlist
 from shiftshot.transfer.encoders.model import BUNDLED, as_encoder
 
 FONTS = Path(matplotlib.get_data_path(), "fonts/ttf")
-FRAMING = Framing(56, 1, "drawings", "dark", reading=LATEST_READING)
+FRAMING = Framing(56, 1, "drawings", "dark")
 
 
 def printed(text, font="DejaVuSans", side=96, size=60):
@@ -198,17 +198,15 @@ def test_only_writing_is_folded():
         return np.ptp(np.flatnonzero(frame(image, **framing).any(0))) > 45
 
     assert is_folded(printed("minimum")) and not is_folded(guitar())
-    assert is_folded(guitar(), framing=Framing(56, 1, "drawings", "dark"))  # As saved ones read it.
+    assert is_folded(
+        guitar(), framing=Framing(56, 1, "drawings", "dark", reading=1)
+    )  # As saved ones read it.
     assert not FRAMING.decided_by([as_picture(guitar())]).rows
 
 
 def test_bold_letters_have_dark_ink_and_thin_light_ones_do_not():
     def ink(images):
-        return (
-            Framing(56, 1, "drawings", reading=LATEST_READING)
-            .decided_by(map(as_picture, images))
-            .ink
-        )
+        return Framing(56, 1, "drawings").decided_by(map(as_picture, images)).ink
 
     bold = [printed(letter, "DejaVuSans-Bold") for letter in "BEMRW"]
     assert {ink([tight(image)]) for image in bold} == {"dark"}
@@ -220,7 +218,7 @@ def test_a_detailed_sketch_goes_to_the_backbone_or_else_gets_advice(as_default, 
     sketches = [guitar(3), guitar(3).rotate(40, Image.Resampling.BILINEAR, fillcolor=255)]
     classifier = FewShotClassifier().fit(sketches, [0, 1])
     assert classifier.content_ == "photos" and "keeps only" in classifier.reason_
-    monkeypatch.setattr(backbones, "find_spec", lambda name: None)
+    monkeypatch.setattr("shiftshot.own_images.choosing.find_spec", lambda name: None)
     assert classifier.fit(sketches, [0, 1]).content_ == "drawings"
     assert "`photos` extra, with its backbone, would probably do better" in classifier.reason_
     assert "extra" not in classifier.fit([printed("a"), printed("b")], [0, 1]).reason_

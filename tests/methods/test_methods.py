@@ -153,6 +153,8 @@ def test_evaluation_leaves_no_tensor_behind(task):
 def test_the_meta_gradient_matches_finite_differences(model, benchmark):
     """Through `adapt` and `predict`: a first-order inner loop would fail this."""
     model = copy.deepcopy(model).requires_grad_()
+    if model.spec.method == "aligned_leo":  # Polyak's steps are for evaluation, and keep no graph.
+        model.settings = model.settings.model_copy(update={"alignment_step": "plain"})
     tasks = source(benchmark, 1, DoubleStore(benchmark)).class_tasks()
     # WBN's domain weights are detached by design.
     weights = [
@@ -204,7 +206,9 @@ def test_a_step_touches_no_cpu_tensor_and_never_synchronises(model, benchmark):
     model = copy.deepcopy(model).float().to("meta").requires_grad_().train()
     set_training_dtype(model, torch.bfloat16)
     losses = task_losses(model, sampler(benchmark, "meta"), ImageStore(benchmark, "meta"), 4)
-    scalars = take_step(model, losses, MuonAdamW(model, Rates()), Step(0, 0.5, torch.Generator()))
+    optimiser = MuonAdamW(model, Rates())
+    optimiser.rest.param_groups[0]["fused"] = False  # That has no kernel for the meta device.
+    scalars = take_step(model, losses, optimiser, Step(0, 0.5, torch.Generator()))
     assert {value.device.type for value in scalars.values()} == {"meta"}
 
 

@@ -6,8 +6,12 @@ import torch
 from safetensors.torch import save_file
 
 import shiftshot
-from conftest import ROOT
+from conftest import ROOT, tiny_model
 from shiftshot.common.modelfile import RELEASED, ModelFile
+from shiftshot.methods.base import method_class
+from shiftshot.pipeline.params import read_params
+from shiftshot.studies.thesis.pretraining import MODELS
+from shiftshot.transfer.base import open_model
 
 # Never regenerate these: every release must open them, and get these logits.
 FORMAT_1 = ROOT / "tests/fixtures/format1"
@@ -71,3 +75,19 @@ def test_a_bad_file_gets_a_clear_refusal(tmp_path, message):
     FAULTS[message](tmp_path / "model")
     with pytest.raises(shiftshot.InputError, match=f"model: .*{message}"):
         shiftshot.load(tmp_path / "model")
+
+
+def test_the_code_s_defaults_are_the_study_s():
+    params = read_params(ROOT / "params.yaml")
+    kinds = {method_class(name): entry for name, entry in params["methods"].items()}
+    kinds |= {MODELS.find(n): params["pretraining"][n] for n in ("classifier", "vae", "diva")}
+    for kind, entry in kinds.items():
+        assert kind.Settings(**entry) == kind.Settings(), kind
+
+
+def test_an_old_model_of_photographs_goes_on_cropping_them(tmp_path):
+    model = tiny_model(content="photos")
+    model.save(new := tmp_path / "new.safetensors")
+    spec = model.spec.model_dump(mode="json", exclude={"framing"})
+    ModelFile("few-shot", spec, model.state_dict()).write(old := tmp_path / "old.safetensors")
+    assert [open_model(file).framing.whole for file in (old, new)] == [False, True]

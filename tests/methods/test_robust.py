@@ -74,8 +74,8 @@ def test_the_cleaner_learns_from_its_own_loss_alone(benchmark):
 
 @torch.no_grad()
 def test_eight_orientations_are_the_mean_of_a_plain_loop(drawings):
-    model = tiny_model("robust", settings={"orientations": 8}).double().eval()
-    plain = with_settings(model, settings={}).double()
+    model = tiny_model("robust", settings={"orientations": 8, "cleaner": None}).double().eval()
+    plain = with_settings(model, settings={"orientations": 1, "cleaner": None}).double()
     plain.load_state_dict(model.state_dict())
     images, labels = drawings[0].double(), torch.arange(4)
     views = [turned(images, torch.full((len(images),), turn)) for turn in range(TURNS)]

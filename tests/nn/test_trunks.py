@@ -77,7 +77,6 @@ def test_torch_s_batch_norm_is_accepted_only_in_eval_mode(tmp_path, monkeypatch)
     for name, training in (("still", False), ("moving", True)):
         (tmp_path / f"{name}.py").write_text(BORROWED.format(training=training))
     monkeypatch.setattr(trunks, "__path__", [*trunks.__path__, str(tmp_path)])
-    monkeypatch.setattr("shiftshot.nn.trunk.trunk_names", lambda: ["still", "moving"])
     with pytest.raises(InputError, match="lets queries see each other"):
         tiny_model(trunk="moving")
     model, images = tiny_model(trunk="still").train(), torch.rand(3, 1, 28, 28)

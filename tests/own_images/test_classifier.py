@@ -153,7 +153,7 @@ def test_offline_or_without_the_extra_the_message_says_what_to_do(run, album, mo
     monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
     status = run("predict", "--support", album, "--backbone", "example/absent", album)[0]
     assert "hf download example/absent" in status
-    monkeypatch.setattr(backbones, "find_spec", lambda name: None)
+    monkeypatch.setattr("shiftshot.own_images.choosing.find_spec", lambda name: None)
     assert "pip install 'shiftshot[photos]'" in run("predict", "--support", album, album)[0]
 
 

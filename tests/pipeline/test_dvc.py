@@ -1,13 +1,15 @@
 """The researcher's loop, through real DVC in a tiny study."""
 
+import contextlib
 import json
+import re
 import shutil
 
 import pytest
 
 from conftest import ROOT, editing_params, tiny_study
-from shell import dvc, run, shiftshot, stages_run
-from shiftshot import InputError
+from shell import dvc, edit, run, shiftshot, stages_run
+from shiftshot import InputError, results
 from shiftshot.commands.scaffold import commit, create_study
 from shiftshot.common.files import read_json
 from tutorials import follow
@@ -22,7 +24,7 @@ def finished(tmp_path_factory):
     with editing_params(study) as params:
         params["profiles"]["demo"]["evaluation"]["episodes"] = 6
     assert stages_run(dvc(study, "repro", "experiment")) == [
-        *("check", "data", "fit_diva@diva", "diva@diva", "fit_experiment", "experiment")
+        *("check", "data", "fit_diva@diva", "embed_diva@diva", "fit_experiment", "experiment")
     ]
     shiftshot(study, "repro", "fit_vary@twbn_leo", "fit_train@protonet")
     assert not stages_run(shiftshot(study, "ship"))
@@ -44,17 +46,17 @@ def clone(finished, tmp_path):
     return tmp_path / "clone"
 
 
-def edit(file, old, new):
-    text = file.read_text()
-    assert old in text
-    file.write_text(text.replace(old, new, 1))
-
-
 def test_a_fresh_clone_trains_only_the_head_and_gets_an_answer(clone):
     before = read_json(clone / "metrics/experiment.json")
     changes = ["-S", "bn=task_specific", "-S", "methods.leo.kl_weight=1e-5"]
     output = dvc(clone, "exp", "run", "--name", "own-norm", *changes, "experiment")
-    assert stages_run(output) == ["check", "data", "diva@diva", "fit_experiment", "experiment"]
+    assert stages_run(output) == [
+        "check",
+        "data",
+        "embed_diva@diva",
+        "fit_experiment",
+        "experiment",
+    ]
     after = read_json(clone / "metrics/experiment.json")
 
     diff = json.loads(dvc(clone, "metrics", "diff", "--json").splitlines()[0])
@@ -69,6 +71,23 @@ def test_a_fresh_clone_trains_only_the_head_and_gets_an_answer(clone):
     refused = dvc(clone, "exp", "run", "-S", "bn=task", "experiment", succeeds=False)
     assert "error: bn: should be 'naive', 'task_specific'" in refused and "Traceback" not in refused
     assert read_json(clone / "metrics/experiment.json") == after
+
+
+def test_check_says_what_is_left_to_train_and_how_to_do_less(clone):
+    said = " ".join(dvc(clone, "repro", "check").split())
+    assert re.search(r"\d+ of the study's models are missing .* about [\d.]+ h ", said)
+    assert re.search(r"The experiment alone takes about \d+ (s|min): dvc exp run experiment", said)
+
+
+def test_results_are_read_from_an_experiment_and_a_revision(study):
+    dvc(study, "exp", "run", "--temp", "--name", "own-norm", "-S", "bn=task_specific", "experiment")
+    with contextlib.chdir(study / "stages"):
+        now, head, tried = (results(revision) for revision in (None, "HEAD", "own-norm"))
+    assert now.equals(head) and set(head.bn) == {"naive"} and set(tried.bn) == {"task_specific"}
+    tested = head.query("classes == 'test' and domain_split == 'test'").accuracy.mean()
+    assert tested == pytest.approx(
+        read_json(study / "metrics/experiment.json")["test_domains"], abs=2e-4
+    )
 
 
 def test_the_researcher_s_tutorial_leads_to_a_compared_experiment(study):

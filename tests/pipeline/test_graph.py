@@ -3,10 +3,13 @@
 import ast
 import contextlib
 import copy
+import re
+from pathlib import Path
 
 import networkx as nx
 import pytest
 from dvc.repo import Repo
+from dvc.repo.reproduce import plan_repro
 
 from conftest import ROOT
 from shiftshot.pipeline.graph import call_of
@@ -67,7 +70,7 @@ def graph():
 
 def test_dvc_yaml_is_short_and_lists_no_code():
     for file in (ROOT / "dvc.yaml", ROOT / "stages/bilevel/dvc.yaml"):
-        assert len(file.read_text().splitlines()) <= 350 and ".py" not in file.read_text()
+        assert len(file.read_text().splitlines()) <= 300 and ".py" not in file.read_text()
 
 
 def test_every_stage_depends_on_its_own_stamp(graph):
@@ -89,8 +92,11 @@ def test_comments_and_formatting_rerun_nothing(graph):
 
 
 def test_editing_what_users_and_the_report_run_retrains_nothing(graph):
-    parts = ("report", "analysis", "own_images", "cli", "pipeline.runner", "pipeline.commands")
-    prefixes = tuple(f"shiftshot.{part}." for part in (*parts, "pipeline.schema"))
+    parts = ("report", "studies.thesis.report", "studies.thesis.analysis", "own_images", "commands")
+    prefixes = tuple(
+        f"shiftshot.{part}."
+        for part in (*parts, "cli", "pipeline.runner", "studies.thesis.settings")
+    )
     rerun = graph.after_editing(prefixes, change_every_definition)
     assert {"figure11", "report", "table3"} <= rerun and not rerun & graph.training
 
@@ -102,7 +108,9 @@ def test_a_new_export_reruns_nothing(graph):
 
 
 def test_editing_how_runs_are_scored_retrains_nothing_but_heads(graph):
-    rerun = graph.after_editing(("stages.few_shot.",), lambda t: t.replace(b"metrics/", b"other/"))
+    rerun = graph.after_editing(
+        ("shiftshot.studies.thesis.repeats.",), lambda t: t.replace(b"metrics/", b"other/")
+    )
     assert "train@maml" in rerun and not rerun & graph.training
 
 
@@ -144,10 +152,36 @@ def test_a_change_that_resolves_to_the_same_settings_reruns_nothing(graph, key, 
     assert not graph.after_setting(key, value)
 
 
-def test_the_first_seed_may_be_among_the_extra_ones(graph):
-    plans = graph.plan(graph.params | {"seed": 1})
-    stages = ["fit_train@baseline_leo", *(f"fit_reseed@{n}" for n in graph.params["extra_seeds"])]
-    assert len({plans[name].seeds for name in stages}) == len(stages)
+@pytest.mark.parametrize("run", ["baseline_leo", "diva", "classifier", "unfrozen_early"])
+def test_an_extra_seed_that_is_the_first_is_replaced_by_an_unused_one(graph, run):
+    plans = graph.plan(graph.params | {"seed": 1, "extra_seeds": [1, 2]})
+    seeds = [plan.seeds for name, plan in plans.items() if re.fullmatch(rf"fit_\w+@{run}", name)]
+    assert sorted(seeds) == [(0, 2), (1,)]
+
+
+def test_with_no_target_dvc_runs_the_experiment_first(graph):
+    at_the_top = [stage for name, stage in graph.stages.items() if ":" not in name]
+    order = [stage.addressing for stage in plan_repro(graph.graph, at_the_top)]
+    assert order[:6] == [
+        "check",
+        "data",
+        "fit_diva@diva",
+        "embed_diva@diva",
+        "fit_experiment",
+        "experiment",
+    ]
+
+
+def test_only_the_experiment_and_the_tables_are_metrics_or_plots(graph):
+    outs = [out for stage in graph.stages.values() for out in stage.outs]
+    tables = {*(f"table{number}" for number in range(1, 9)), "baselines", "targets"}
+    assert {Path(out.def_path).stem for out in outs if out.is_metric} == {"experiment", *tables}
+    drawn = [o.def_path for o in outs if o.is_plot and not o.def_path.startswith(".receipts/")]
+    assert sorted(drawn) == ["metrics/runs/experiment.json", "plots/curves/experiment.csv"]
+
+
+def test_stages_are_a_few_scripts():
+    assert len(list((ROOT / STAGES).glob("*.py"))) <= 16
 
 
 def test_the_published_figures_count_for_the_stages_that_read_them(graph):

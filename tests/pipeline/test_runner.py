@@ -103,6 +103,19 @@ def test_a_failure_stops_only_its_dependants_and_a_rerun_completes_the_lock(stud
     assert parallel == ('{"total": 5}\n', YAML(typ="safe").load(study / "dvc.lock"))
 
 
+@pytest.mark.parametrize("second", ["dvc", "shiftshot"])
+def test_a_second_command_is_refused_a_stage_that_is_running(study, second):
+    (study / "hold").touch()
+    with running(study, "shiftshot", "repro", "slow") as first:
+        until(lambda: starts(study))
+        output, status = finish(study, second, "repro", "slow")
+        assert status and "is busy" in output and len(starts(study)) == 1
+        assert finish(study, second, "repro", "quick")[1] == 0
+        (study / "hold").unlink()
+        assert first.wait(60) == 0
+    assert finish(study, "dvc", "status", "--quiet", "slow", "quick")[1] == 0
+
+
 def test_ctrl_c_leaves_no_child_behind(study):
     (study / "hold").touch()
     with running(study, "shiftshot", "repro", "--jobs", "2") as runner:

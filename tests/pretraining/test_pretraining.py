@@ -51,7 +51,14 @@ def test_an_epoch_shows_each_image_once(benchmark):
 @pytest.mark.parametrize("convolutional", [False, True])
 def test_diva_s_loss_is_minus_equations_54_to_60(benchmark, convolutional):
     model = diva(
-        alpha_d=3, alpha_y=5, beta_d=0.7, beta_x=1.1, beta_y=1.3, convolutional=convolutional
+        alpha_d=3,
+        alpha_y=5,
+        beta_d=0.7,
+        beta_x=1.1,
+        beta_y=1.3,
+        likelihood="bernoulli",
+        free_nats_x=0,
+        convolutional=convolutional,
     )
     batch = labelled(benchmark).batch(0, 8, seed=0)
     losses, z = model.losses_and_samples(batch, generator(), progress=1.0)
@@ -110,6 +117,8 @@ def test_the_critics_take_five_steps_to_each_of_diva_s(benchmark):
     steps = []
     for index in range(8):
         refinement.losses(labelled(benchmark).batch(index, 8, seed=0), generator())
-        steps.append(int(refinement.critics.optimiser.state["steps"][0]))
+        steps.append(
+            int(refinement.critics.optimiser.state_dict()["state"].get(0, {"step": 0})["step"])
+        )
     assert steps[-1] - steps[-2] == 5
     assert list(refinement.critics.networks) == ["dx", "dy", "xy"]

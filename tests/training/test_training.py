@@ -61,7 +61,8 @@ def test_a_killed_run_resumes_to_bit_identical_results(
     benchmark, benchmark_folder, tmp_path, capsys
 ):
     checkpoint = tmp_path / "run.pt"
-    code = "import sys, test_training; test_training.train_until_killed(*sys.argv[1:])"
+    code = "import sys; sys.path.append('training'); import test_training; "
+    code += "test_training.train_until_killed(*sys.argv[1:])"
     child = subprocess.run(
         [sys.executable, "-c", code, benchmark_folder, checkpoint], cwd=ROOT / "tests"
     )

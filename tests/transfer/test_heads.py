@@ -1,6 +1,7 @@
 """The contract of every head, and the mathematics of each."""
 
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -11,9 +12,11 @@ from sklearn.linear_model import LogisticRegression
 from torch.nn import functional as F
 from torch.testing import assert_close
 
-from photos import LABELS, photographs
+from photos import LABELS, photographs, write_backbone
 from shiftshot import FewShotClassifier, InputError
 from shiftshot.bilevel.models import domain_loss
+from shiftshot.common.modelfile import ModelFile
+from shiftshot.own_images.options import Options, with_head
 from shiftshot.training.loop import seeded
 from shiftshot.transfer.base import (
     Encoder,
@@ -22,6 +25,7 @@ from shiftshot.transfer.base import (
     draw_episodes,
     head_class,
     head_names,
+    open_backbone,
     score_episodes,
 )
 from shiftshot.transfer.encoders.base import FINAL
@@ -140,7 +144,7 @@ def test_auto_trusts_the_layer_that_tells_the_classes_apart(telling):
     for whole, part in zip(rows, (examples, queries), strict=True):
         whole[:, telling * WIDTH : (telling + 1) * WIDTH] = part
     auto = Recogniser.of(made_up("early", "late", "colours"))
-    assert auto.learn(rows[0], labels).task.shares.argmax() == telling
+    assert auto.learn(rows[0], labels)._head.shares.argmax() == telling
     assert score(auto, rows[0], labels, rows[1], answers) > 0.9
 
 
@@ -210,3 +214,28 @@ def test_evaluate_crosses_domains_and_names_what_it_ran(run, backbone, tmp_path)
         FewShotClassifier(backbone=backbone, head="adapters", together=True).fit(
             photographs(), LABELS
         ).predict(photographs())
+
+
+@pytest.mark.parametrize("precision", ["float32", "bfloat16"])
+@pytest.mark.parametrize("head", ["finetune", "adapters"])
+def test_tuned_blocks_compute_in_the_encoder_s_precision(backbone, head, precision):
+    recogniser = Recogniser.of(open_backbone(str(backbone), "cpu", None, precision), head)
+    size, seen = recogniser.framing.size, set()
+    rows = recogniser.inputs(torch.randint(256, (4, 3, size, size), dtype=torch.uint8))
+    layer = next(m for _, m in recogniser.encoder.modules() if isinstance(m, torch.nn.Linear))
+    with layer.register_forward_hook(lambda _, __, result: seen.add(result.dtype)):
+        recogniser.learn(rows, torch.tensor([0, 0, 1, 1])).scores(rows)
+    assert seen == {getattr(torch, precision)}
+
+
+def test_a_prior_knows_its_backbone_by_its_weights(backbone, tmp_path, monkeypatch):
+    encoder = open_backbone(str(backbone), "cpu", None, "float32")
+    prior = torch.eye(encoder.parts["final"].stop)[:, :5]
+    spec = {"encoder": "someone/model", "weights": encoder.weights_digest}
+    ModelFile("prior", spec, {"final": prior}).write(tmp_path / "subspace.safetensors")
+    monkeypatch.setattr("shiftshot.own_images.options.RELEASED", tmp_path)
+    copy = open_backbone(str(shutil.copytree(backbone, tmp_path / "copy")), "cpu", None, "bfloat16")
+    assert torch.equal(with_head(copy, Options(head="subspace")).prior, prior)
+    other = open_backbone(str(write_backbone(tmp_path / "other", 1)))
+    with pytest.warns(UserWarning, match="has not been pre-trained"):
+        assert with_head(other, Options(head="subspace")).prior is None

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from shiftshot.common.errors import InputError
-from shiftshot.pipeline.revisions import WORKSPACE, files_at
+from shiftshot.pipeline.revisions import WORKSPACE, Revision
 from shiftshot.report.document import Block, Table, Text
 from shiftshot.studies.transfer import document, tables
 from shiftshot.studies.transfer.grid import Run
@@ -28,7 +28,7 @@ def find_run(root: Path, name: str, beside: str = "") -> tuple[str, Run] | None:
     tuned = settings.tuned_heads.keys() & {head, re.split("[:/]", beside)[-1]}
     encoder = encoder or (settings.tuned_on if tuned else next(iter(settings.encoders)))
     full_name = f"{revision}{colon}{encoder}/{head}"
-    if found := read_run(settings, encoder, head, files_at(root, revision or WORKSPACE)):
+    if found := read_run(settings, encoder, head, Revision(root, revision or WORKSPACE).load):
         return full_name, found
     raise InputError(
         f"{full_name} has no result; `shiftshot repro {FILE.with_name('dvc.yaml')}` computes them"
@@ -49,7 +49,7 @@ def shown(root: Path, name: str) -> list[Block] | None:
     if name != TABLES:
         found = find_run(root, name)
         return [tables.run_table(*found)] if found else None
-    grid = read_grid(read_settings(root), files_at(root, WORKSPACE))
+    grid = read_grid(read_settings(root), Revision(root, WORKSPACE).load)
     if not grid.runs:
         raise InputError(
             f"{name} has no result yet; `shiftshot repro stages/transfer/dvc.yaml` computes it"

@@ -6,11 +6,11 @@ from typing import Any
 from shiftshot.commands import benchmark
 from shiftshot.common.errors import InputError
 from shiftshot.pipeline.params import study_root
-from shiftshot.pipeline.revisions import WORKSPACE, files_at
+from shiftshot.pipeline.revisions import WORKSPACE, Revision
 from shiftshot.report.cells import Result
 from shiftshot.report.head_to_head import compare
 from shiftshot.report.rule import REFERENCES, Side, lenders_among
-from shiftshot.studies.results import with_repeats
+from shiftshot.studies.results import whole_run
 from shiftshot.studies.thesis.entries import EXPERIMENT
 from shiftshot.studies.thesis.report.tables import RUNS
 
@@ -30,12 +30,11 @@ def find_result(root: Path, name: str) -> Result:
     if not colon:
         is_run = (root / _file(name)).is_file()
         revision, run = (WORKSPACE, name) if is_run else (name, EXPERIMENT)
-    load = files_at(root, revision)
-    if not (result := load(_file(run))):
-        advice = "; `shiftshot repro` writes it" * (revision == WORKSPACE)
-        raise InputError(f"{revision} has no {_file(run)}{advice}")
-    return with_repeats(result, load(_file(run, "repeats")) or [])
+    if result := whole_run(RUNS.get(run, run), Revision(root, revision).load):
+        return result
+    advice = "; `shiftshot repro` writes it" if revision == WORKSPACE else ""
+    raise InputError(f"{revision} has no {_file(run)}{advice}")
 
 
-def _file(run: str, folder: str = "runs") -> Path:
-    return Path("metrics", folder, f"{RUNS.get(run, run)}.json")
+def _file(run: str) -> Path:
+    return Path("metrics", "runs", f"{RUNS.get(run, run)}.json")

@@ -9,6 +9,7 @@ from shiftshot.commands import benchmark
 from shiftshot.common.errors import InputError, unknown
 from shiftshot.common.files import read_json
 from shiftshot.pipeline.params import PARAMS, ParamReader, read_params, study_root
+from shiftshot.pipeline.revisions import Revision
 from shiftshot.report.cells import cells
 from shiftshot.report.document import Block, Table, Text, to_text
 from shiftshot.studies.results import results_in
@@ -30,7 +31,7 @@ def show_tables(names: Sequence[str] = ()) -> str:
 
 
 def _of_study(root: Path, names: Sequence[str]) -> str:
-    read = results_in(root)
+    read = results_in(Revision(root).load)
     runs = scored_runs(ParamReader(read_params(root / PARAMS)))
     finished = [run for run in runs if (root / "metrics" / "runs" / f"{run}.json").exists()]
     tables: dict[str, Callable[[], Table]] = {

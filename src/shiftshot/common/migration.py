@@ -36,6 +36,8 @@ CLASSIFIER: Spec = {
     "whole": False,
     "reading": 1,
 }
+# The first priors name their backbone, and not its weights. Those of the default one are known.
+WEIGHTS = {"facebook/dinov2-small": "5fd199989e35661c"}
 
 
 def up_to_date(kind: str, spec: Spec) -> Spec:
@@ -45,6 +47,8 @@ def up_to_date(kind: str, spec: Spec) -> Spec:
         return _few_shot(spec)
     if kind == "few-shot classifier":
         return _classifier(spec)
+    if kind == "prior":
+        return {"weights": WEIGHTS.get(spec.get("encoder", ""))} | spec
     return spec
 
 

@@ -46,7 +46,8 @@ def list_set(folder: Path, faults: Faults) -> dict[str, Classes]:
             return {folder.resolve().name: _by_table(folder, tables[0], read, faults)}
     # CropDisease comes as `train` and `test`, inside one more folder. BSCD-FSL reads the first.
     splits = [train for at in ("train", "*/train") for train in folder.glob(at)]
-    if len(splits) == 1 and splits[0].with_name("test").is_dir() and any(splits[0].glob("*/*")):
+    beside = {path.name for train in splits for path in train.parent.glob("[!.]*") if path.is_dir()}
+    if len(splits) == 1 and beside == {"train", "test"} and any(splits[0].glob("*/*")):
         faults.warn(f"{folder}: it is split into train and test, so only {splits[0]} is read")
         return list_domains(splits[0], faults)
     return list_domains(folder, faults)

@@ -43,7 +43,8 @@ def with_head(encoder: Encoder, options: Options, prior: Tensor | None = None) -
 def _bundled_prior(head: str, encoder: Encoder) -> Tensor | None:
     if (path := RELEASED / f"{head}.safetensors").exists():
         file = ModelFile.read(path, "prior")
-        if file.spec["encoder"] == encoder.name:
+        weights = file.spec["weights"]
+        if weights == encoder.weights_digest if weights else file.spec["encoder"] == encoder.name:
             return file.tensors[FINAL].float()
     message = f"{head} has not been pre-trained for {encoder.name}, so it starts from nothing"
     warnings.warn(message, ImageWarning, stacklevel=2)

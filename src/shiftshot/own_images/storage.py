@@ -106,6 +106,7 @@ def write(path: Path | str, state: ClassifierState, answering: Answering) -> Non
         header["model"] = encoder.model.spec.model_dump(mode="json")
         tensors |= encoder.model.state_dict(prefix=WEIGHTS)
     else:
+        assert isinstance(encoder, BackboneEncoder)
         header |= {"backbone": _name(encoder), "own_features": type(encoder) is BackboneEncoder}
         tensors["signature"] = _signature(encoder)
     ModelFile(KIND, header, tensors).write(path)

@@ -8,9 +8,10 @@ from typing import Any
 from dvc.repo import Repo
 
 from shiftshot.common.errors import InputError
+from shiftshot.pipeline.receipts import RECEIPTS
 from shiftshot.pipeline.stamps import STAMPS, Call
 
-CACHED_FOLDERS = ("data", "models")
+CACHED_FOLDERS = ("data", "models", RECEIPTS.name)
 LAUNCHER = "sh stages/run "
 
 

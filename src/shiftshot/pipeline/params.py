@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 from ruamel.yaml import YAML, YAMLError
 
@@ -17,9 +17,13 @@ T = TypeVar("T")
 
 
 def read_params(path: Path = PARAMS) -> dict[str, Any]:
+    return parse_params(path, path)
+
+
+def parse_params(source: Path | IO[bytes], path: Path) -> dict[str, Any]:
     """Read with DVC's own parser, for which `1e-5` is a number."""
     try:
-        params = YAML(typ="safe").load(path)
+        params = YAML(typ="safe").load(source)
     except (OSError, YAMLError) as error:
         raise InputError(f"cannot read {path}: {' '.join(str(error).split())}") from error
     if not isinstance(params, dict):

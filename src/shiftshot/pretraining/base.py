@@ -50,6 +50,10 @@ class PretrainingModel(nn.Module):
         """The part that meta-learning reloads (section 5.3.1)."""
         raise NotImplementedError
 
+    def domain_embedder(self) -> Embedder | None:
+        """The encoder of z_d, if the model has one."""
+        return None
+
     def classify(self, images: Tensor) -> Tensor:
         """Logits over the training classes, from the models that learn with labels."""
         raise NotImplementedError(f"{type(self).__name__} has no classifier")

@@ -98,6 +98,9 @@ class Diva(PretrainingModel):
     def class_embedder(self) -> Embedder:
         return self.embedder_of("y")
 
+    def domain_embedder(self) -> Embedder:
+        return self.embedder_of("d")
+
     def embedder_of(self, latent: str) -> Embedder:
         embedder = self.encoders[latent].embedder
         assert isinstance(embedder, Embedder)

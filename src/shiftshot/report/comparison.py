@@ -42,11 +42,6 @@ class Difference:
         return Difference(self.value, float(whole), True, self.half_width, noises)
 
 
-def repeats(result: Result) -> list[Result]:
-    """A run's result under each of its seeds."""
-    return [result | own for own in result.get("seeds", [{}])]
-
-
 def paired(first: ArrayLike, second: ArrayLike) -> Difference:
     """From matched samples, with Student's t."""
     gaps = np.subtract(first, second)

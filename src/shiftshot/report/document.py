@@ -5,12 +5,15 @@ import html
 import os
 import re
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tabulate import tabulate
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,13 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
 
+    def frame(self, plain: Callable[[str], str] = str) -> "pd.DataFrame":
+        """With every text passed through `plain`."""
+        import pandas as pd  # Late, since `shiftshot show` has no need of it.
+
+        rows = [list(map(plain, row)) for row in self.rows]
+        return pd.DataFrame(rows, columns=list(map(plain, self.header)))
+
 
 @dataclass(frozen=True)
 class Picture:
@@ -51,14 +61,13 @@ h2 { margin-top: 2.5rem; border-bottom: 1px solid #ddd; }
 nav a { margin-right: 1.2rem; color: #0072b2; white-space: nowrap; }
 .scroll { overflow-x: auto; margin: 1.5rem 0; }
 table { border-collapse: collapse; font-size: .9rem; font-variant-numeric: tabular-nums; }
-caption { white-space: nowrap; text-align: left; font-weight: 600; padding-bottom: .3rem; }
+h4 { margin: 0 0 .3rem; font-size: .9rem; }
 th, td { padding: .25rem .7rem; text-align: left; vertical-align: top; }
 thead th { border-top: 2px solid; border-bottom: 1px solid; }
 tbody { border-bottom: 2px solid; }
 tbody tr:nth-child(even) { background: #f5f6f7; }
-td.short { white-space: nowrap; }
-td.replicated { color: #00684a; font-weight: 600; }
-td.contradicted, td.not-replicated { color: #b03a00; font-weight: 600; }
+.replicated { color: #00684a; font-weight: 600; }
+.contradicted, .not-replicated { color: #b03a00; font-weight: 600; }
 figure { margin: 2rem 0; } img { max-width: 100%; max-height: 70rem; }
 figcaption { color: #555; font-size: .9rem; }
 """  # noqa: E501
@@ -119,12 +128,10 @@ def to_markdown(blocks: Sequence[Block], folder: Path) -> str:
                 return "\n".join(f"- {plain(item)}" for item in items)
             case Picture(path, caption):
                 return f"![{plain(caption)}]({os.path.relpath(path, folder)})\n\n{plain(caption)}"
-            case Table(title, header, rows):
-                lines = (
-                    f"| {' | '.join(map(plain, row))} |"
-                    for row in (header, ["---"] * len(header), *rows)
-                )
-                return f"**{plain(title)}**\n\n" + "\n".join(lines)
+            case Table(title):
+                table = block.frame(plain).to_markdown(index=False, disable_numparse=True)
+                unpadded = re.sub(" {2,}", " ", re.sub("-{4,}", "---", table))
+                return f"**{plain(title)}**\n\n{unpadded}"
 
     notice = "<!-- Written by the pipeline from metrics/. Edits will be overwritten. -->"
     return "\n\n".join([notice, *map(render, blocks)]) + "\n"
@@ -135,11 +142,10 @@ def to_html(blocks: Sequence[Block]) -> str:
     text = html.escape
 
     def cell(value: str) -> str:
-        length = "short" if len(value) < 24 else "long"
         verdict = value.removesuffix(" in direction")
-        kind = verdict if verdict in ("replicated", "not replicated", "contradicted") else length
-        kind = kind.replace(" ", "-")
-        return f'<td class="{kind}">{text(value)}</td>'
+        if verdict in ("replicated", "not replicated", "contradicted"):
+            return f'<span class="{verdict.replace(" ", "-")}">{value}</span>'
+        return text(value).replace(" ", "&nbsp;") if len(value) < 24 else text(value)
 
     def render(index: int, block: Block) -> str:
         match block:
@@ -153,13 +159,11 @@ def to_html(blocks: Sequence[Block]) -> str:
                 source = f"data:image/png;base64,{base64.b64encode(path.read_bytes()).decode()}"
                 image = f'<img src="{source}" alt="{text(caption)}">'
                 return f"<figure>{image}<figcaption>{text(caption)}</figcaption></figure>"
-            case Table(title, header, rows):
-                head = "".join(f"<th>{text(name)}</th>" for name in header)
-                body = "\n".join(f"<tr>{''.join(map(cell, row))}</tr>" for row in rows)
-                return (
-                    f'<div class="scroll"><table><caption>{text(title)}</caption>\n'
-                    f"<thead><tr>{head}</tr></thead><tbody>\n{body}</tbody></table></div>"
+            case Table(title):
+                table = block.frame(cell).to_html(
+                    index=False, escape=False, border=0, justify="left"
                 )
+                return f'<div class="scroll"><h4>{text(title)}</h4>\n{table}</div>'
 
     headings = {index: block for index, block in enumerate(blocks) if isinstance(block, Heading)}
     links = (f'<a href="#part{i}">{text(h.text)}</a>' for i, h in headings.items() if h.level == 2)
@@ -182,19 +186,29 @@ def to_latex(blocks: Sequence[Block], note: str) -> str:
 
     def render(table: Table) -> str:
         widest = (max(map(len, column)) for column in zip(table.header, *table.rows, strict=True))
-        header, *rows = (
-            " & ".join(map(plain, row)) + r" \\" for row in (table.header, *table.rows)
-        )
         # LaTeX numbers its tables itself.
         title = re.sub(r"^(Table \d+): (.*)", r"The original's \1: \2", table.title)
-        return "\n".join(
-            [
-                r"\begin{table}[htp]\centering\footnotesize",
-                rf"\caption{{{plain(title)}. {plain(note)}}}",
-                rf"\begin{{tabular}}{{{''.join('p{5.5cm}' if w > 48 else 'l' for w in widest)}}}",
-                *(r"\toprule", header, r"\midrule", *rows, r"\bottomrule"),
-                "\\end{tabular}\n\\end{table}\n",
-            ]
+        latex = table.frame(plain).to_latex(
+            index=False,
+            caption=f"{plain(title)}. {plain(note)}",
+            position="htp",
+            column_format="".join("p{5.5cm}" if width > 48 else "l" for width in widest),
         )
+        return latex.replace("[htp]", r"[htp]\centering\footnotesize", 1)
 
     return "\n".join(render(block) for block in blocks if isinstance(block, Table))
+
+
+def carried_over(stages: Sequence[str]) -> list[Block]:
+    """What a report says of the results that `shiftshot rehearse` carried over."""
+    if not stages:
+        return []
+    return [
+        Heading("Results that were carried over"),
+        Text(
+            f"The results of these {len(stages)} stages were computed by earlier code, and not "
+            "again by today's. In a rehearsal on a shrunken schedule, both gave the same bytes. "
+            "That is evidence, and not proof, that they would at full length."
+        ),
+        Text(", ".join(stages) + "."),
+    ]

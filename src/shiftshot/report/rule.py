@@ -12,8 +12,9 @@ from typing import Any
 
 from shiftshot.common.errors import InputError
 from shiftshot.report.cells import COLUMNS, Result, cells
-from shiftshot.report.comparison import Difference, accuracy_gap, repeats
+from shiftshot.report.comparison import Difference, accuracy_gap
 from shiftshot.report.noise import Noise
+from shiftshot.report.seeds import repeats
 
 # One repeated run of each kind and budget that the study has.
 REFERENCES = (
@@ -31,10 +32,10 @@ class Side:
     twins: Sequence[Result]  # The same recipe under each seed that it was trained with.
 
     @classmethod
-    def of(cls, name: str, result: Result, twins: Sequence[Result] = ()) -> "Side":
+    def of(cls, name: str, result: Result) -> "Side":
         if not all(column in result for column in COLUMNS):
             raise InputError(f"{name} has no accuracy to compare")
-        return cls(name, result, max(repeats(result), twins, key=len))
+        return cls(name, result, repeats(result))
 
     def first_seed(self) -> "Side":
         return Side.of(self.name, self.result.get("first_seed", self.result))

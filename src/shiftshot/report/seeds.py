@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
+from shiftshot.report.cells import Result
+
 BULKY = ("episodes", "classes", "development", "rescored")  # Of these, only the mean is kept.
 
 
-def combine(results: Sequence[dict[str, Any]]) -> dict[str, Any]:
+def combine(results: Sequence[Result]) -> Result:
     """The mean of every number. An accuracy's interval also covers its spread over the seeds."""
     if len(results) == 1:
         return results[0]
@@ -35,3 +37,8 @@ def _mean(values: Sequence[Any]) -> Any:
     if isinstance(first, str) or all(value == first for value in values):
         return first
     return float(np.mean(values))
+
+
+def repeats(result: Result) -> list[Result]:
+    """A run's result under each of its seeds."""
+    return [result | own for own in result.get("seeds", [{}])]

@@ -5,12 +5,15 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from shiftshot.common.errors import InputError
 from shiftshot.common.files import read_json
 from shiftshot.pipeline.stage import Stage
+from shiftshot.report.cells import Result
 from shiftshot.report.rule import REFERENCES, Side, lenders_among, with_borrowed_noise
-from shiftshot.report.seeds import combine
+from shiftshot.report.seeds import combine, repeats
 
 Read = Callable[[str], Any]
+Load = Callable[[Path], Any]  # It gives None for a file that there is not.
 
 
 def reader(stage: Stage, folder: str = "", lenders: Iterable[str] = ()) -> Read:
@@ -18,41 +21,39 @@ def reader(stage: Stage, folder: str = "", lenders: Iterable[str] = ()) -> Read:
 
     The intervals of a run with one seed also cover the noise that it can borrow from `lenders`.
     """
-    read = results_in(Path(), lambda path: read_json(stage.input(path)), lenders)
+    read = results_in(lambda path: read_json(stage.input(path)) if path.exists() else None, lenders)
     return lambda name: read(f"{folder}/{name}".lstrip("/"))
 
 
-def results_in(
-    root: Path, load: Callable[[Path], Any] = read_json, lenders: Iterable[str] = REFERENCES
-) -> Read:
-    """As `reader`, for the study at `root`."""
-
-    def file(name: str) -> Path:
-        return root / "metrics" / f"{name}.json"
-
-    def whole(run: str) -> dict[str, Any]:
-        seeds = file(f"repeats/{run}")
-        return with_repeats(load(file(f"runs/{run}")), load(seeds) if seeds.exists() else [])
+def results_in(load: Load, lenders: Iterable[str] = REFERENCES) -> Read:
+    """As `reader`, for any way to load a study's files."""
 
     @cache
     def references() -> list[Side]:
-        ready = [run for run in REFERENCES if run in chosen and file(f"runs/{run}").exists()]
-        return lenders_among({run: whole(run) for run in ready})
+        return lenders_among(
+            {r: found for r in REFERENCES if r in chosen and (found := whole_run(r, load))}
+        )
 
     def read(name: str) -> Any:
-        if not name.startswith("runs/"):
-            return load(file(name))
-        return with_borrowed_noise(whole(name.removeprefix("runs/")), references())
+        folder, _, run = name.partition("/")
+        found = whole_run(run, load) if folder == "runs" else load(Path("metrics", f"{name}.json"))
+        if found is None:
+            raise InputError(f"metrics/{name}.json does not exist")
+        return with_borrowed_noise(found, references()) if folder == "runs" else found
 
     chosen = set(lenders)
     return read
 
 
-def with_repeats(result: dict[str, Any], seeds: list[dict[str, Any]]) -> dict[str, Any]:
-    """`seeds` begin with the result that they repeat, and count only while it is still that.
+def whole_run(run: str, load: Load) -> Any:
+    """A run's result over all its seeds, or None if it has none."""
+    result, seeds = (load(Path("metrics", folder, f"{run}.json")) for folder in ("runs", "repeats"))
+    return result and with_repeats(result, seeds or [])
 
-    A run's own `seeds` take their place.
-    """
-    if seeds[:1] != [result] or "seeds" in result:
+
+def with_repeats(result: Result, seeds: list[Result]) -> Result:
+    """`seeds` begin with the result that they repeat, and count only while it is still that."""
+    if seeds[:1] != [result]:
         return result
-    return combine(seeds) | {"first_seed": result}
+    own = [{k: v for k, v in seed.items() if k != "seeds"} for seed in repeats(result)]
+    return combine([*own, *seeds[1:]]) | {"first_seed": result}

@@ -9,10 +9,8 @@ from shiftshot.common.hardware import Hardware
 from shiftshot.pipeline.params import ParamReader
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan
-from shiftshot.report.seeds import combine
-from shiftshot.studies.training import model_file, read_hardware, records_file
-
-Result = dict[str, Any]
+from shiftshot.report.cells import Result
+from shiftshot.studies.training import Record, model_file, read_hardware, records_file
 
 
 class ScoringPlan(Plan):
@@ -28,12 +26,14 @@ def scoring_settings(params: ParamReader) -> dict[str, Any]:
 
 def score_seeds(
     stage: Stage, plan: ScoringPlan, run: str, score: Callable[[Path], Result]
-) -> Result:
-    """Call `score(model file)` for each seed that `run` was trained with, and combine them."""
+) -> list[Result]:
+    """Call `score(model file)` for each seed that `run` was trained with."""
+    return [
+        {"profile": plan.profile} | record | score(file) for record, file in trained(stage, run)
+    ]
+
+
+def trained(stage: Stage, run: str) -> list[tuple[Record, Path]]:
+    """The training record and the model's file of each of a run's seeds."""
     records = read_json(stage.input(records_file(run)))
-    return combine(
-        [
-            {"profile": plan.profile} | record | score(stage.input(model_file(run, repeat)))
-            for repeat, record in enumerate(records)
-        ]
-    )
+    return [(record, stage.input(model_file(run, n))) for n, record in enumerate(records)]

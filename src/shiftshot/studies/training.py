@@ -14,6 +14,7 @@ from shiftshot.data.benchmark import Benchmark
 from shiftshot.data.episodes import ImageStore, TaskShape
 from shiftshot.nn.trunk import Trunk
 from shiftshot.pipeline.params import ParamReader
+from shiftshot.pipeline.receipts import write_receipt
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan
 from shiftshot.training.loop import Curve, Job, Validation
@@ -80,10 +81,10 @@ def read_seeds(params: ParamReader, count: int) -> tuple[int, ...]:
     return tuple(range(first, first + count))
 
 
-def common_settings(params: ParamReader, seeds: int) -> dict[str, Any]:
+def common_settings(params: ParamReader, seeds: tuple[int, ...]) -> dict[str, Any]:
     """The fields of a TrainingPlan that every run takes from the same keys."""
     return {
-        "seeds": read_seeds(params, seeds),
+        "seeds": seeds,
         "hardware": read_hardware(params),
         "validation": params.profile("validation", ValidationTasks),
         "rates": params.param("optimiser", Rates),
@@ -125,3 +126,7 @@ def write_curve(run: str, curve: Curve) -> None:
     rows = [[f"{row[name]:.6g}" if name in row else "" for name in columns] for row in curve]
     lines = (",".join(row) + "\n" for row in [columns, *rows])
     write_text(Path("plots", "curves", f"{run}.csv"), "".join(lines))
+
+
+def write_run_receipt(run: str) -> None:
+    write_receipt(f"runs/{run}", model_file(run), records_file(run).parent)

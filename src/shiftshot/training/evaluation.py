@@ -69,6 +69,7 @@ def evaluate(
         }
         for classes, result in (("train", seen), ("test", tested))
     }
+    combinations["train_classes"]["per_domain"] = seen["per_domain"]
     return {"protocol": protocol.model_dump(), **tested, "combinations": combinations}
 
 

@@ -20,15 +20,14 @@ from shiftshot.pretraining.base import PretrainingModel
 from shiftshot.training.loop import Curve, Job, Step, train
 from shiftshot.training.optimiser import MuonAdamW, Rates
 
-# The part of training, as shares of the whole, in which classes are turned. Eight times the classes
-# are slow to learn from random filters, and the upright ones are those that are scored.
-TURNED_PHASE = (0.2, 0.7)
-
 
 class BatchBudget(Config):
     batch: int = Field(gt=0, le=65_536)
     total_images: int = Field(gt=0, le=10**10)
     turned: bool = False  # Add each training class's turns and mirrorings as further classes.
+    # The part of training, as shares of the whole, in which it does so. Eight times the classes are
+    # slow to learn from random filters, and the upright ones are those that are scored.
+    turned_phase: tuple[float, float] = (0.2, 0.7)
 
     @property
     def steps(self) -> int:
@@ -54,7 +53,7 @@ def pretrain(
 
     def step_losses(step: Step) -> dict[str, Tensor]:
         batch = images.batch(step.index, budget.batch, job.seed)
-        if budget.turned and TURNED_PHASE[0] <= step.progress < TURNED_PHASE[1]:
+        if budget.turned and budget.turned_phase[0] <= step.progress < budget.turned_phase[1]:
             batch = batch.turned()
         return losses(batch, step) if losses else model.losses(batch, step.generator, step.progress)
 

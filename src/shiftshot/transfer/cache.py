@@ -28,6 +28,13 @@ MAKERS = (
     *("images/**/*.py", "nn/**/*.py", "methods/any_pen.py"),
     *("transfer/encoders/*.py", "transfer/embedding.py"),
 )
+SETTINGS = {
+    "eviction_policy": "least-recently-used",
+    # With no memory map, a damaged index is an error and not a crash, and network drives work.
+    "sqlite_journal_mode": "truncate",
+    "sqlite_mmap_size": 0,
+    "sqlite_synchronous": 0,
+}
 UNUSABLE = (OSError, sqlite3.Error, diskcache.Timeout, SafetensorError)
 
 Entry = dict[str, np.ndarray]
@@ -42,9 +49,7 @@ class _BytesOnly(diskcache.Disk):
 
 class FeatureCache:
     def __init__(self, folder: Path, identity: str, most_bytes: int = MOST_BYTES) -> None:
-        self._entries = diskcache.Cache(
-            folder, 1, _BytesOnly, size_limit=most_bytes, eviction_policy="least-recently-used"
-        )
+        self._entries = diskcache.Cache(folder, 1, _BytesOnly, size_limit=most_bytes, **SETTINGS)
         self._salt = hashlib.sha256(_code() + identity.encode(errors="replace")).hexdigest()[:32]
 
     @classmethod

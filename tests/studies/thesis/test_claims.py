@@ -83,7 +83,7 @@ def findings(changes=(), runs=None):
     def read(name):
         return files[name] if name in files else run(name.removeprefix("runs/"))
 
-    return check_claims(Evidence(read, [run("baseline_leo")] * 2, runs))
+    return check_claims(Evidence(read, runs))
 
 
 def test_on_the_thesis_s_own_results_every_claim_replicates():

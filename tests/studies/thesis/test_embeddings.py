@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import pytest
-import torch
 
 from conftest import tiny_model
 from shiftshot import InputError
@@ -27,7 +26,7 @@ def test_every_filter_is_loaded_and_frozen(embedding, method, bn):
     embedding.load_into(model, frozen=True)
     for name, weight in model.embedder.named_parameters("embedder"):
         if weight.ndim == 4:
-            assert torch.equal(weight, embedding.tensors[name]) and not weight.requires_grad
+            assert (weight == embedding.tensors[name]).all() and not weight.requires_grad
 
 
 @pytest.mark.parametrize(

@@ -4,25 +4,30 @@ import shutil
 
 import pytest
 import torch
+from PIL import Image
 
 import shiftshot
 from conftest import editing_params, tiny_study
 from drawings import write_classes
 from shell import dvc, run, stages_run
 from shiftshot import InputError
+from shiftshot.commands import leave_one_out
 from shiftshot.commands.show import show_tables
 from shiftshot.common.files import read_json
+from shiftshot.data.benchmark import Benchmark
 from shiftshot.data.folders import plan_folder
 from shiftshot.data.settings import DataSettings
 from shiftshot.pipeline.launch import launch
+from shiftshot.report.cells import COLUMNS
 
 STAGES = (
     "check",
     "data",
-    "diva.fit diva",
-    "diva.score diva",
+    "pretraining.fit diva",
+    "pretraining.score diva",
+    "pretraining.embed diva",
     "few_shot.fit experiment",
-    "experiment",
+    "few_shot.experiment",
 )
 SETTINGS = DataSettings(source="folder")
 
@@ -67,12 +72,62 @@ def test_held_out_domains_need_only_the_test_classes(tmp_path, monkeypatch):
             shutil.rmtree(tmp_path / "mine/c" / name)
     with editing_params(study) as params:
         params["data"].update(settings)
-    for command in STAGES:
+        params["runs"]["mine"]["diva_mine"] = {"refines": "diva"}
+    repeats = ("pretraining.fit repeats/diva", "pretraining.score repeats/diva")
+    for command in (*STAGES, *repeats, "mine.fit diva_mine", "mine.score diva_mine"):
         launch(*command.split())
+    assert len(read_json("metrics/repeats/diva.json")) == 3
+    assert "train_domains" in read_json("metrics/runs/diva_mine.json")
     result = read_json("metrics/runs/experiment.json")
     assert [(d["domain"], d["split"]) for d in result["per_domain"]][-1] == ("c", "test")
-    assert list(result["combinations"]["train_classes"]) == ["train_domains"]
+    assert list(result["combinations"]["train_classes"]) == ["train_domains", "per_domain"]
     assert f"{result['test_domains']['accuracy']:.3f}" in show_tables(["own", "diva"])
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"content": "photos", "colour": True, "channels": [3, 2, 1]},
+        {"content": "photos", "whole": True},
+        {},
+    ],
+    ids=["cropped", "squashed", "drawings"],
+)
+def test_a_model_frames_pictures_as_it_was_trained_on_them(tmp_path, monkeypatch, data):
+    monkeypatch.chdir(study := tiny_study(tmp_path / "study"))
+    for domain in "ab":
+        write_classes(tmp_path / "mine" / domain, 20, 3)
+    for file in (files := sorted((tmp_path / "mine").rglob("*.png"))):
+        grey = Image.open(file).convert("L").resize((150, 90))
+        Image.merge("RGB", [grey, grey, grey.point(lambda shade: shade // 2 + 127)]).save(file)
+    with editing_params(study) as params:
+        params["data"].update(source="folder", folder="../mine", **data)
+        params.update(embedding="scratch")
+    launch("data"), launch("few_shot.fit", "experiment")
+
+    examples = [file for file in files if file.parts[-3] == "a"]
+    classifier = shiftshot.FewShotClassifier(model="models/experiment.safetensors")
+    classifier.fit(examples, [file.parent.name for file in examples]).save("saved.safetensors")
+    trained_on = Benchmark.open("data/benchmark").images[: len(examples)]
+    for fitted in (classifier, shiftshot.FewShotClassifier.load("saved.safetensors")):
+        seen = torch.cat(list(fitted._inputs(examples)))
+        assert sorted(x.tobytes() for x in seen.numpy()) == sorted(x.tobytes() for x in trained_on)
+
+
+def test_leave_one_out_holds_out_each_corruption_of_class_folders(tmp_path, monkeypatch):
+    monkeypatch.chdir(study := tiny_study(tmp_path / "study"))
+    write_classes(study / "images", 20, 3)
+    with editing_params(study) as params:
+        params["data"].update(source="folder")
+    held_out = []
+
+    def fold(root, domain, name, *_):
+        held_out.append(domain)
+        return {column: {"accuracy": 0.5, "ci95": 0.1} for column in COLUMNS} | {"experiment": name}
+
+    monkeypatch.setattr(leave_one_out, "_fold", fold)
+    leave_one_out.leave_one_out((), ())
+    assert sorted(held_out) == sorted([*shiftshot.TRAIN_DOMAINS, *shiftshot.TEST_DOMAINS])
 
 
 @pytest.mark.parametrize("folder", ["images", "../flowers"])

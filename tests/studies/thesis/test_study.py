@@ -12,21 +12,22 @@ import numpy as np
 import pytest
 from dvc.repo import Repo
 
+import shiftshot
 from conftest import ROOT, editing_params, tiny_study
 from shiftshot.commands.compare import compare_named
 from shiftshot.data.benchmark import Benchmark
 from shiftshot.data.episodes import ImageStore
 from shiftshot.pipeline.graph import call_of
 from shiftshot.pipeline.launch import launch
-from shiftshot.report.comparison import repeats
+from shiftshot.pipeline.receipts import NOT_MADE_YET
+from shiftshot.report.seeds import repeats
 from shiftshot.training import meta, supervised
 from shiftshot.training.features import FeatureStore
 
 pytestmark = pytest.mark.xdist_group("study")
 ORACLES = {
     *("fit_classifier@oracle_classifier", "fit_diva@oracle_diva", "fit_train@meta_oracle"),
-    *("fit_repeat_classifier@oracle_classifier", "fit_repeat@meta_oracle"),
-    *("fit_repeat_diva@oracle_diva-1", "fit_repeat_diva@oracle_diva-2"),
+    *("fit_repeat@oracle_classifier", "fit_repeat@meta_oracle", "fit_repeat@oracle_diva"),
 }
 
 
@@ -113,14 +114,31 @@ def test_stages_declare_the_files_that_they_read_and_no_others(study):
     def overlap(first, second):
         return Path(first).is_relative_to(second) or Path(second).is_relative_to(first)
 
+    def stands_for(dep):
+        if not dep.startswith(".receipts/"):
+            return [dep]
+        makers = (s for s in study.stages.values() if dep in [out.def_path for out in s.outs])
+        return [out.def_path for maker in makers for out in maker.outs]
+
     for name, stage in study.stages.items():
         if name != "check":
-            read = study.record(name)["inputs"]
-            declared = [d.def_path for d in stage.deps if not d.def_path.startswith((".", "src/"))]
-            assert not [r for r in read if not any(overlap(r, d) for d in declared)], name
-            # Whether these are read depends on how many seeds a run has.
-            declared = [d for d in declared if not name.startswith("latents_by_seed")]
-            assert not [d for d in declared if not any(overlap(r, d) for r in read)], name
+            read = [path for path in study.record(name)["inputs"] if not path.startswith(".stamps")]
+            paths = (dep.def_path for dep in stage.deps)
+            declared = [stands_for(p) for p in paths if not p.startswith((".stamps", "src/"))]
+            assert not [r for r in read if not any(overlap(r, p) for d in declared for p in d)], (
+                name
+            )
+            assert not [d for d in declared if not any(overlap(r, p) for r in read for p in d)], (
+                name
+            )
+
+
+def test_a_receipt_changes_with_what_it_stands_for(study):
+    receipts = [out.def_path for s in study.stages.values() for out in s.outs]
+    texts = {p: Path(p).read_text() for p in receipts if p.startswith(".receipts/")}
+    twins = {".receipts/runs/experiment.csv"}  # It is also a row of Table 3.
+    assert len(texts) > 100 and NOT_MADE_YET not in texts.values()
+    assert len(set(texts.values())) == len(texts.keys() - twins)
 
 
 def test_stages_write_all_and_only_their_outputs(study):
@@ -201,8 +219,8 @@ def test_compare_gives_each_paired_claim_s_interval(study):
 
 def test_a_repeated_head_starts_from_the_pretraining_of_its_own_seed(study):
     inputs = study.record("fit_repeat_head@unfrozen_early")["inputs"]
-    assert inputs[1:] == [
-        f"models/embeddings/repeats/classifier/{n}_early.safetensors" for n in "12"
+    assert sorted(inputs)[1:] == [
+        f"models/embeddings/repeats/classifier/classifier_early_{n}.safetensors" for n in "01"
     ]
     seeds = study.read("metrics/repeats/diva_features_naive.json")
     assert [seed["seed"] for seed in seeds] == [0, 1, 2]
@@ -260,3 +278,15 @@ def test_mdl_and_2l_meta_are_tuned_alike(study):
         assert result["rate"] == max(plain, key=lambda entry: entry["validation"])["rate"]
         assert [entry["adaptation_rate"] for entry in adapted] == [0.03, 0.1, 0.3, 1, 3, 10]
         assert [seed["seed"] for seed in result["seeds"]] == [0, 1, 2]
+
+
+def test_the_frame_has_each_seed_and_both_splits_of_classes(study):
+    frame = shiftshot.results()
+    assert not frame.duplicated(["run", "seed", "classes", "domain"]).any()
+    sizes = frame.groupby(["run", "classes"]).size()
+    assert sizes["my_run"].to_dict() == {"test": 2 * 16, "train": 2 * 16}
+    assert sizes["diva"].to_dict() == {"train": 3 * 16}
+    mine = frame.query("run == 'my_run' and domain_split == 'train'").groupby("classes").accuracy
+    for classes, cells in study.read("metrics/runs/my_run.json")["combinations"].items():
+        expected = cells["train_domains"]["accuracy"]
+        assert mine.mean()[classes.removesuffix("_classes")] == pytest.approx(expected, abs=2e-4)

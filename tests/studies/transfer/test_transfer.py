@@ -5,6 +5,7 @@ import hashlib
 import json
 import re
 import shutil
+from itertools import product
 from pathlib import Path
 
 import networkx as nx
@@ -46,7 +47,7 @@ def run_in_this_process(study):
     with contextlib.chdir(study):
         graph = Repo(str(study)).index.graph
         for stage in reversed(list(nx.topological_sort(graph))):
-            if stage.addressing.startswith(PIPELINE):
+            if stage.addressing.startswith((PIPELINE, "check")):
                 launch(call_of(stage).target, *call_of(stage).arguments)
                 assert all(Path(out.def_path).exists() for out in stage.outs)
 
@@ -186,3 +187,15 @@ def test_a_target_is_read_as_its_owners_distribute_it(tmp_path, table, text, exp
         (tmp_path / name).write_text(text)
     (classes,) = list_set(tmp_path, Faults()).values()
     assert {name: [file.stem for file in files] for name, files in classes.items()} == expected
+
+
+@pytest.mark.parametrize("inside", [".", "dataset"])
+def test_crop_disease_is_read_by_its_training_split(tmp_path, inside):
+    for split, name in product(("train", "test"), ("Apple___scab", "Grape___rot")):
+        (folder := tmp_path / inside / split / name).mkdir(parents=True)
+        (folder / f"{split}.jpg").touch()
+    (classes,) = list_set(tmp_path, Faults()).values()
+    assert {name: [file.name for file in files] for name, files in classes.items()} == {
+        "Apple___scab": ["train.jpg"],
+        "Grape___rot": ["train.jpg"],
+    }

@@ -24,6 +24,7 @@ MOST = {
     ".analysis.episodes": 4,
     ".analysis.images": 1000,
     "episodes": 2,
+    ".evaluation.queries": 4,
     ".seeds": 2,
     ".per_class": 8,
     ".mine.samples": 200,

@@ -24,6 +24,7 @@ from dvc.stage.cache import RunCacheNotFoundError
 
 from shiftshot.common.errors import InputError
 from shiftshot.pipeline.graph import writes_stamps
+from shiftshot.pipeline.receipts import RECEIPTS
 from shiftshot.pipeline.runner.costs import DEFAULT_MINUTES, planned_minutes
 from shiftshot.pipeline.runner.worker import Command
 
@@ -72,12 +73,13 @@ class Ledger:
     def revive_inputs(self, name: str) -> set[str]:
         """The stages whose missing outputs this one reads. From now on they count as stale."""
         read = [Path(dep.fs_path) for dep in self._stages[name].deps]
-        revived = {
-            other
-            for other in self.nodes[name].needs & self._may_be_missing
-            for out in self._stages[other].outs
-            if not out.exists and any(_overlap(Path(out.fs_path), path) for path in read)
-        }
+        revived = set()
+        for other in self.nodes[name].needs & self._may_be_missing:
+            outs = [Path(out.fs_path) for out in self._stages[other].outs]
+            used = [out for out in outs if any(_overlap(out, path) for path in read)]
+            by_receipt = any(out.is_relative_to(self.root / RECEIPTS) for out in used)
+            if not all(out.exists() for out in (outs if by_receipt else used)):
+                revived.add(other)
         self._may_be_missing -= revived
         return revived
 
@@ -118,7 +120,10 @@ class Ledger:
             command = self._command(self._stages[self.stamper])
             environment = os.environ | command.environment | {"SHIFTSHOT_PYTHON": sys.executable}
             for line in command.lines:
-                if subprocess.run(line, shell=True, cwd=command.folder, env=environment).returncode:
+                ended = subprocess.run(
+                    line, shell=True, cwd=command.folder, env=environment, stdout=subprocess.DEVNULL
+                )
+                if ended.returncode:
                     raise InputError(f"`{self.stamper}` failed")
 
     def forecast(self, done: Collection[str] = (), forced: Collection[str] = ()) -> dict[str, str]:

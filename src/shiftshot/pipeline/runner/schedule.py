@@ -67,7 +67,11 @@ class Schedule:
         self.ledger, self.client, self.scheduler = ledger, client, scheduler
         self.jobs, self.free_slots = len(slots), list(slots)
         self.forced, self.on_done = set(forced), on_done
-        self.urgent = {n for name in first for n in (name, *nx.ancestors(ledger.flow, name))}
+        self.urgent = {
+            n
+            for name in ledger.nodes.keys() & first
+            for n in (name, *nx.ancestors(ledger.flow, name))
+        }
         self.order = self._ordered()
         self.waiting = set(self.order)
         self.done: set[str] = set()
@@ -176,6 +180,8 @@ class Schedule:
             self.ledger.finish(name)
         except DvcException as error:
             return self._fail(name, [one_line(error)])
+        if name == self.ledger.stamper and (notice := self._log(name).read_text(errors="replace")):
+            tqdm.write(notice.strip())
         self.pace.note(self.ledger.nodes[name].minutes, seconds)
         tqdm.write(f"done    {name} ({duration(seconds)}){self._time_left(name)}")
         self._changed(name)

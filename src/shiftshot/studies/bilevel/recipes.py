@@ -13,11 +13,13 @@ from shiftshot.common.hardware import Hardware
 from shiftshot.pipeline.params import ParamReader
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan
+from shiftshot.report.cells import Result
+from shiftshot.report.seeds import combine
 from shiftshot.studies import training
 from shiftshot.studies.bilevel.evaluation import accuracies, embed, summarise
 from shiftshot.studies.bilevel.sources import open_domains
 from shiftshot.studies.bilevel.training import Trained, mean_accuracy, train_model
-from shiftshot.studies.scoring import Result, ScoringPlan, score_seeds, scoring_settings
+from shiftshot.studies.scoring import ScoringPlan, score_seeds, scoring_settings
 from shiftshot.training.loop import Curve, Job
 
 DOMAINS = Path("metrics/bilevel/domains.json")
@@ -151,7 +153,7 @@ def score_run(stage: Stage, plan: ScorePlan, run: str, adapted_row: str | None =
         }
 
     def score_row(row: str) -> Result:
-        return score_seeds(stage, plan, f"bilevel/{run}", lambda file: score(file)[row])
+        return combine(score_seeds(stage, plan, f"bilevel/{run}", lambda file: score(file)[row]))
 
     for row in rows:
         write_json(f"metrics/bilevel/runs/{row}.json", score_row(row))

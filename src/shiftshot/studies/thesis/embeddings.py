@@ -1,6 +1,8 @@
 """Embedding files: the part of a pre-trained model that meta-learning reloads (section 5.3.1)."""
 
+import re
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -12,11 +14,17 @@ from shiftshot.common.modelfile import ModelFile
 from shiftshot.nn.embedder import Embedder
 from shiftshot.nn.norms import Norm
 from shiftshot.nn.trunk import Trunk
+from shiftshot.pretraining.base import PretrainingModel
 
 SCRATCH = "scratch"
 PARTS = ("embedder", "domain_embedder")
 MOMENTS = (".running_mean", ".running_variance")
 OF_EVERY_NORM = (".log_gain", ".norm.bias")
+
+
+def pretrained_run(embedding: str) -> str:
+    """The run that an embedding is cut out of."""
+    return re.sub("_(features|latents|early)$", "", embedding)
 
 
 class EmbeddingSpec(Config):
@@ -32,8 +40,10 @@ class Embedding:
     tensors: dict[str, Tensor]
 
     @staticmethod
-    def path(name: str) -> Path:
-        return Path("models", "embeddings", f"{name}.safetensors")
+    def path(name: str, repeat: int | None = None) -> Path:
+        """Of a run's first seed, or of one of its repeats."""
+        file = name if repeat is None else f"repeats/{pretrained_run(name)}/{name}_{repeat}"
+        return Path("models", "embeddings", f"{file}.safetensors")
 
     @classmethod
     def scratch(cls) -> "Embedding":
@@ -68,10 +78,8 @@ class Embedding:
         file = ModelFile.read(path, "embedding")
         return cls(EmbeddingSpec(**file.spec), file.tensors)
 
-    def write(self, name: str) -> None:
-        ModelFile("embedding", self.spec.model_dump(mode="json"), self.tensors).write(
-            self.path(name)
-        )
+    def write(self, path: Path) -> None:
+        ModelFile("embedding", self.spec.model_dump(mode="json"), self.tensors).write(path)
 
     @torch.no_grad()
     def load_into(self, model: nn.Module, *, frozen: bool) -> None:
@@ -94,9 +102,27 @@ class Embedding:
                 continue  # Task-specific norms keep none.
             if name not in stored and name.startswith(norms) and not name.endswith(OF_EVERY_NORM):
                 continue
+            if name in places and name in stored and stored[name][1:2] == (1,):
+                # `robust` reads a grey image beside its cleaned copy, with the same filters.
+                stored[name] = torch.Size([stored[name][0], *places[name][1:2], *stored[name][2:]])
             if places.get(name) != stored.get(name):
                 ours, theirs = (list(s[name]) if name in s else "absent" for s in (places, stored))
                 raise InputError(
                     f"the embedding does not fit the model: {name} is {theirs} in the embedding "
                     f"and {ours} in the model"
                 )
+
+
+def cut_out(model: PretrainingModel, run: str, oracle: bool) -> dict[str, Embedding]:
+    """A pre-trained model's embeddings, by name. A variational one has features and latents."""
+    embedder = model.class_embedder()
+    embedding = partial(
+        Embedding.of,
+        embedder,
+        model.spec.trunk,
+        oracle=oracle,
+        domain_embedder=model.domain_embedder(),
+    )
+    if embedder.latent is None:
+        return {run: embedding()}
+    return {f"{run}_features": embedding(), f"{run}_latents": embedding(latents=True)}

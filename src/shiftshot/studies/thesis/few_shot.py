@@ -12,8 +12,9 @@ from shiftshot.nn.trunk import Trunk
 from shiftshot.pipeline.params import ParamReader
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import MissingRunError, as_json
+from shiftshot.report.cells import Result
 from shiftshot.studies import training
-from shiftshot.studies.scoring import Result, ScoringPlan, score_seeds, scoring_settings
+from shiftshot.studies.scoring import ScoringPlan, score_seeds, scoring_settings
 from shiftshot.studies.thesis.embeddings import SCRATCH, Embedding
 from shiftshot.studies.thesis.entries import (
     EXPERIMENT,
@@ -23,6 +24,7 @@ from shiftshot.studies.thesis.entries import (
     Run,
     Shares,
 )
+from shiftshot.studies.thesis.repeats import original, seeds_of
 from shiftshot.studies.training import Record, TrainingPlan
 from shiftshot.training.evaluation import Protocol, evaluate
 from shiftshot.training.loop import Curve, seeded
@@ -37,6 +39,7 @@ class MetaPlan(TrainingPlan):
     bn: NormName
     frozen: bool
     budget: MetaBudget
+    is_repeat: bool = False  # Each seed then starts from a repeat of its embedding's pre-training.
 
 
 class EpisodesPlan(ScoringPlan):
@@ -56,6 +59,10 @@ def find_run(params: ParamReader, name: str) -> Run:
 
 def plan_named(params: ParamReader, name: str) -> MetaPlan:
     """The plan of any few-shot run. An ablation of `robust` is named `ablations/NAME`."""
+    if name != original(name):
+        plan = plan_named(params, original(name))
+        seeds = seeds_of(params, name, len(plan.seeds))
+        return plan.model_copy(update={"seeds": seeds, "is_repeat": True})
     if name.startswith("ablations/") or name in params.param("runs.robust", dict):
         entry, budget = robust_entry(params, name), params.profile("robust", RobustBudget)
         return plan_run(
@@ -85,7 +92,7 @@ def plan_run(
     }
     trunk = trunk or params.profile("trunk", Trunk)
     return MetaPlan(
-        **training.common_settings(params, run.seeds),
+        **training.common_settings(params, training.read_seeds(params, run.seeds)),
         imports=(method_class(run.method).__module__, *training.trunk_imports(trunk)),
         domains=run.domains,
         method=run.method,
@@ -126,7 +133,8 @@ class Learner:
         self.curve: Curve = []
         self.embedding = Embedding.scratch()
         if plan.embedding != SCRATCH:
-            self.embedding = Embedding.read(stage.input(Embedding.path(plan.embedding)))
+            repeat = plan.seeds.index(seed) if plan.is_repeat else None
+            self.embedding = Embedding.read(stage.input(Embedding.path(plan.embedding, repeat)))
         _, channels, size, _ = self.benchmark.images.shape
         trunk = self.embedding.spec.trunk or plan.trunk
         assert trunk
@@ -184,7 +192,11 @@ def fit_run(stage: Stage, plan: MetaPlan, name: str) -> None:
         learner.model.save(file)
         return learner.record(), learner.curve
 
+    if plan.embedding != SCRATCH:  # All inputs are declared first, since they key each checkpoint.
+        for repeat in range(len(plan.seeds)) if plan.is_repeat else [None]:
+            stage.input(Embedding.path(plan.embedding, repeat))
     training.train_seeds(name, plan.seeds, train)
+    training.write_run_receipt(name)
 
 
 def score_model(
@@ -194,7 +206,7 @@ def score_model(
     return model.summary() | evaluate(model, benchmark, store, protocol)
 
 
-def score_run(stage: Stage, plan: EpisodesPlan, name: str) -> Result:
+def score_run(stage: Stage, plan: EpisodesPlan, name: str) -> list[Result]:
     benchmark, images = training.open_data(stage, plan.hardware, "benchmark")
     return score_seeds(
         stage,

@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -27,6 +28,13 @@ from shiftshot.transfer.sets import EncodedSet
 DESCRIBED = Path("metrics/transfer/inputs")
 STAND_INS = Path(".work/stand-ins")
 KIND = "features"
+
+
+class Features(NamedTuple):
+    encoded: EncodedSet
+    parts: dict[str, slice]  # Where each kind of feature lies in a row.
+    synthetic: bool
+    weights: str  # The encoder's `weights_digest`.
 
 
 class SetSource(SetEntry):
@@ -107,14 +115,15 @@ def features_file(encoder: str, name: str) -> Path:
 def write_features(path: Path, found: EncodedSet, encoder: Encoder, synthetic: bool) -> None:
     parts = [[name, part.start, part.stop] for name, part in encoder.parts.items()]
     spec = {"parts": parts, "domains": json.dumps(found.domains), "synthetic": synthetic}
+    spec["weights"] = encoder.weights_digest
     ModelFile(KIND, spec, {"rows": found.rows}).write(path)
 
 
-def read_features(path: Path) -> tuple[EncodedSet, dict[str, slice], bool]:
-    """The set, where each kind of feature lies in its rows, and whether any of it is synthetic."""
+def read_features(path: Path) -> Features:
     file = ModelFile.read(path, KIND)
     found = EncodedSet(file.tensors["rows"], torch.empty(0), json.loads(file.spec["domains"]))
-    return found, {name: slice(*ends) for name, *ends in file.spec["parts"]}, file.spec["synthetic"]
+    parts = {name: slice(*ends) for name, *ends in file.spec["parts"]}
+    return Features(found, parts, file.spec["synthetic"], file.spec["weights"])
 
 
 def _generated(source: SetSource) -> Path:

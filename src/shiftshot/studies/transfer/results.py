@@ -1,14 +1,12 @@
 """Reading metrics/transfer/."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
+from shiftshot.studies.results import Load
 from shiftshot.studies.transfer.grid import Grid, Run
 from shiftshot.studies.transfer.settings import Settings
 
 RESULTS = Path("metrics/transfer")
-Load = Callable[[Path], Any]  # It gives None for a file that there is not.
 
 
 def read_run(settings: Settings, encoder: str, head: str, load: Load) -> Run | None:

@@ -1,8 +1,9 @@
 """A pretrained vision model as an encoder, with its own family's preprocessing and features."""
 
+import hashlib
 import inspect
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
 from typing import Any, Literal
 
@@ -76,6 +77,15 @@ class BackboneEncoder(Encoder):
         """A pickle only names the backbone, as a saved classifier does."""
         precision = str(self.dtype).removeprefix("torch.")
         return type(self), (self.name, self.device.type, self.size, precision)
+
+    @cached_property
+    def weights_digest(self) -> str:
+        """The same for any copy of the network, whatever its name, its files or its precision."""
+        rounded = (
+            w.cpu().bfloat16().contiguous().view(torch.int16) for w in self.network.parameters()
+        )
+        digests = sorted(hashlib.sha256(weight.numpy().data).digest() for weight in rounded)
+        return hashlib.sha256(b"".join(digests)).hexdigest()[:16]
 
     def __call__(self, images: Tensor) -> Tensor:
         return torch.cat(list(self._described(images).values()), 1).cpu()

@@ -1,6 +1,7 @@
 """What an encoder is."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Protocol
 
 import torch
@@ -46,6 +47,11 @@ class Encoder:
     # A query is a stranger below this cosine, plus this share of the examples' own to each other.
     strangers: tuple[float, float] | None = None
     own_sharpness: float = 0.0  # Of the scores of `own_task`. A backbone has none.
+
+    @cached_property
+    def weights_digest(self) -> str:
+        """By which a head's prior knows the backbone that it was learned on. Others have none."""
+        return ""
 
     def __call__(self, images: Tensor) -> Tensor:
         """uint8 [images, channels, size, size] -> one row for each image, on the CPU."""

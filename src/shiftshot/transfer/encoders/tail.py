@@ -12,7 +12,6 @@ import torch
 from torch import Tensor, nn
 
 from shiftshot.common.errors import InputError
-from shiftshot.common.hardware import Hardware
 from shiftshot.transfer.encoders.backbone import BackboneEncoder
 from shiftshot.transfer.encoders.base import FINAL, Encoder
 
@@ -30,7 +29,6 @@ class Tail(Encoder):
             raise InputError("this head back-propagates through a backbone, so it is for photos")
         self.backbone, self.name, self.parts = backbone, backbone.name, {FINAL: slice(None)}
         self.framing, self.device = backbone.framing, backbone.device
-        self.dtype = Hardware.model_validate({"device": self.device.type}).training_dtype()
         self.blocks = _last_blocks(backbone.network, count)
         self._blank = torch.zeros(1, 3, backbone.size, backbone.size, dtype=torch.uint8)
 
@@ -81,8 +79,6 @@ class Tail(Encoder):
             stack.enter_context(self._first_block().register_forward_pre_hook(swap))
             for module, hook in hooks.items():
                 stack.enter_context(module.register_forward_hook(hook))
-            narrow = self.dtype == torch.bfloat16
-            stack.enter_context(torch.autocast(self.device.type, torch.bfloat16, narrow))
             yield
 
     def _first_block(self) -> nn.Module:

@@ -272,7 +272,7 @@ CLAIMS = {
 
 
 def check_claims(evidence: Evidence) -> dict[str, dict[str, Any]]:
-    baseline = evidence.baseline_seeds[0]
+    baseline = evidence.read("runs/baseline_leo")
     scope = (
         f"At the {baseline['profile']} profile's budget, on {baseline['data']['name']}, "
         "with this project's choices."

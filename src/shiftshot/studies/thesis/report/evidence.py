@@ -14,7 +14,6 @@ class NotRunError(LookupError):
 @dataclass(frozen=True)
 class Evidence:
     read: Callable[[str], Result]  # A file under metrics/, without its extension.
-    baseline_seeds: list[Result]
     runs: Collection[str] | None = None  # Those of params.yaml. By default, any.
 
     def has(self, name: str) -> bool:
@@ -26,7 +25,7 @@ class Evidence:
         return self.read(f"runs/{name}")
 
     def side(self, name: str) -> Side:
-        return Side.of(name, self.run(name), self.baseline_seeds if name == "baseline_leo" else ())
+        return Side.of(name, self.run(name))
 
     def references(self) -> list[Side]:
         return [self.side(name) for name in REFERENCES if self.has(name)]

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 
 from shiftshot.report.cells import COLUMNS, ReadRun, Result
-from shiftshot.report.comparison import repeats
 from shiftshot.report.document import Table, estimate_text
 from shiftshot.report.names import display
+from shiftshot.report.seeds import repeats
 from shiftshot.studies.thesis.report.studies import STUDY_RUNS
 from shiftshot.studies.thesis.report.tables import BEYOND, ROWS, RUNS
 

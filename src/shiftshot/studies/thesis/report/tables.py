@@ -1,6 +1,11 @@
 """Tables 1-8 of the thesis: which run fills each cell."""
 
-from shiftshot.report.cells import ReadRun, cells
+from typing import TYPE_CHECKING
+
+from shiftshot.report.cells import Result, cells
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def _pairs(embeddings: str, norms: str) -> tuple[str, ...]:
@@ -40,12 +45,26 @@ BEYOND = (
 RUNS = {"meta_trained_task_specific": "baseline_leo", "meta_oracle_task_specific": "meta_oracle"}
 
 
-def build_table(name: str, read: ReadRun) -> dict[str, dict[str, dict[str, float]]]:
-    return {row: cells(read(RUNS.get(row, row)), by_domain=name == "table4") for row in ROWS[name]}
+BY_DOMAIN = ("table4",)  # The tables that also have a column for each domain.
+Cells = dict[str, dict[str, float]]  # By row, then column.
 
 
-def only(key: str, table: dict[str, dict[str, dict[str, float]]]) -> dict[str, dict[str, float]]:
-    return {
-        row: {column: cell[key] for column, cell in columns.items()}
-        for row, columns in table.items()
-    }
+def accuracies(table: str, results: "pd.DataFrame") -> Cells:
+    """A table's cells, from a tidy frame whose runs are named as its rows."""
+    rows: Cells = {}
+    for row, scores in results.groupby("run", sort=False):
+        # A few-shot run is judged on test classes. A pre-trained classifier knows only its own.
+        if (scores.classes == "test").any():
+            scores = scores[scores.classes == "test"]
+        columns = rows.setdefault(str(row), {})
+        for split, part in scores.groupby("domain_split", sort=False):
+            if table in BY_DOMAIN:
+                columns |= part.groupby("domain", sort=False).accuracy.mean().to_dict()
+            columns[f"{split}_domains"] = float(part.accuracy.mean())
+    return rows
+
+
+def intervals(table: str, results: dict[str, Result]) -> Cells:
+    """The half-width of each cell's 95% interval."""
+    found = {row: cells(result, by_domain=table in BY_DOMAIN) for row, result in results.items()}
+    return {row: {key: cell["ci95"] for key, cell in found[row].items()} for row in found}
