@@ -1,8 +1,7 @@
 # The study. docs/architecture.md explains the scheme, in short:
 # - `check` writes each other stage's stamp: its settings, and a digest of the code that it can reach.
 # - A `fit_` stage trains. The stage of the same name without `fit_` scores what it trained.
-# - A stage that reads data or a model depends on its receipt, a digest that git keeps. Receipts are
-#   listed as plots, which keeps DVC's run cache on. They have no points, and are never drawn.
+# - A stage that reads data or a model depends on its receipt, a digest that git keeps.
 # - `meta.minutes` is the rough cost of one seed of a group's longest run.
 stages:
   check:
@@ -22,11 +21,11 @@ stages:
     cmd: sh stages/run few_shot.fit experiment
     meta: {minutes: 1}
     deps: [.stamps/few_shot.fit-experiment, *data, '.receipts/embeddings/${embedding}.csv']
-    outs: [models/experiment.safetensors, models/runs/experiment]
-    plots: [{plots/curves/experiment.csv: {cache: false, x: step, y: loss}}, {.receipts/runs/experiment.csv: *uncached}]
+    outs: [models/experiment.safetensors, models/runs/experiment, {.receipts/runs/experiment.csv: *uncached}]
+    plots: [{plots/curves/experiment.csv: {cache: false, x: step, y: loss}}]
 
   # 5.1 Corrupted-Omniglot and Baseline LEO
-  data: {cmd: sh stages/run data, meta: {minutes: 0.7}, deps: [.stamps/data], outs: [data/benchmark], plots: [{.receipts/benchmark.csv: *uncached}]}
+  data: {cmd: sh stages/run data, meta: {minutes: 0.7}, deps: [.stamps/data], outs: [data/benchmark, {.receipts/benchmark.csv: *uncached}]}
   figure11: {cmd: sh stages/run sheets.domains, deps: [.stamps/sheets.domains, *data], outs: [{plots/figure11.png: *uncached}]}
   fit_train:
     foreach: ${runs.train}
@@ -34,8 +33,8 @@ stages:
       cmd: sh stages/run few_shot.fit '${key}'
       meta: {minutes: 20}
       deps: ['.stamps/few_shot.fit-${key}', *data]
-      outs: ['models/${key}.safetensors', 'models/runs/${key}', 'plots/curves/${key}.csv']
-      plots: [{'.receipts/runs/${key}.csv': *uncached}]
+      outs: ['models/${key}.safetensors', 'models/runs/${key}', 'plots/curves/${key}.csv',
+             {'.receipts/runs/${key}.csv': *uncached}]
   train:
     foreach: ${runs.train}
     do: &score
@@ -46,15 +45,15 @@ stages:
   fit_leo_switches:
     cmd: sh stages/run leo_switches.fit
     deps: [.stamps/leo_switches.fit, *data]
-    outs: [models/leo_switches]
-    plots: [{.receipts/leo_switches.csv: *uncached}]
+    outs: [models/leo_switches,
+           {.receipts/leo_switches.csv: *uncached}]
   leo_switches:
     cmd: sh stages/run leo_switches.score
     deps: [.stamps/leo_switches.score, *data, .receipts/leo_switches.csv]
     outs: [{metrics/studies/leo_switches.json: *uncached}]
 
   # 5.2 and 5.4.1 Pre-training, and what DIVA's latents hold
-  colour_data: {cmd: sh stages/run data.colour, deps: [.stamps/data.colour], outs: [data/colour], plots: [{.receipts/colour.csv: *uncached}]}
+  colour_data: {cmd: sh stages/run data.colour, deps: [.stamps/data.colour], outs: [data/colour, {.receipts/colour.csv: *uncached}]}
   fit_diva:
     foreach: ${runs.diva}
     do: &pretrain {<<: *fit, cmd: "sh stages/run pretraining.fit '${key}'", meta: {minutes: 35}, deps: ['.stamps/pretraining.fit-${key}', *data]}
@@ -72,15 +71,15 @@ stages:
     do: &embed
       cmd: sh stages/run pretraining.embed '${key}'
       deps: ['.stamps/pretraining.embed-${key}', *model]
-      outs: ['models/embeddings/${key}_features.safetensors', 'models/embeddings/${key}_latents.safetensors']
-      plots: [{'.receipts/embeddings/${key}_features.csv': *uncached}, {'.receipts/embeddings/${key}_latents.csv': *uncached}]
+      outs: ['models/embeddings/${key}_features.safetensors', 'models/embeddings/${key}_latents.safetensors',
+             {'.receipts/embeddings/${key}_features.csv': *uncached}, {'.receipts/embeddings/${key}_latents.csv': *uncached}]
   embed_other: {foreach: {vae: benchmark}, do: *embed}
   embed_classifier:
     foreach: ${runs.classifier}
     do:
       <<: *embed
-      outs: ['models/embeddings/${key}.safetensors', 'models/embeddings/${key}_early.safetensors']
-      plots: [{'.receipts/embeddings/${key}.csv': *uncached}, {'.receipts/embeddings/${key}_early.csv': *uncached}]
+      outs: ['models/embeddings/${key}.safetensors', 'models/embeddings/${key}_early.safetensors',
+             {'.receipts/embeddings/${key}.csv': *uncached}, {'.receipts/embeddings/${key}_early.csv': *uncached}]
   fit_mine:
     foreach: ${runs.mine}
     do: {<<: *fit, cmd: "sh stages/run mine.fit '${key}'", meta: {minutes: 1.5}, deps: ['.stamps/mine.fit-${key}', *data, '.receipts/runs/${item.refines}.csv']}
@@ -117,15 +116,15 @@ stages:
   fit_vary: {foreach: '${runs.vary}', do: *fit}
   vary: {foreach: '${runs.vary}', do: *score}
   figure22:
-    cmd: sh stages/run dme_codes
-    deps: [.stamps/dme_codes, *data, .receipts/runs/dme_attention.csv, .receipts/runs/dme_fc.csv]
+    cmd: sh stages/run probes.codes
+    deps: [.stamps/probes.codes, *data, .receipts/runs/dme_attention.csv, .receipts/runs/dme_fc.csv]
     outs: [{plots/figure22.png: *uncached}]
   probes:
     cmd: sh stages/run probes
     deps: [.stamps/probes, *data, .receipts/runs/baseline_leo.csv, .receipts/runs/repeats/baseline_leo.csv,
            .receipts/runs/gr_leo.csv, .receipts/runs/entropy_leo.csv]
     outs: [{metrics/studies/probes.json: *uncached}, {plots/reversal.png: *uncached}]
-  align: {cmd: sh stages/run align, deps: [.stamps/align, *data, .receipts/runs/gr_leo.csv], outs: [{metrics/runs/aligned_leo.json: *uncached}]}
+  align: {cmd: sh stages/run few_shot.align, deps: [.stamps/few_shot.align, *data, .receipts/runs/gr_leo.csv], outs: [{metrics/runs/aligned_leo.json: *uncached}]}
   reversal:
     cmd: sh stages/run probes.reversal
     deps: [.stamps/probes.reversal, *data, .receipts/runs/gr_leo_short.csv, .receipts/runs/gr_leo_short_control.csv]
@@ -140,8 +139,8 @@ stages:
       cmd: sh stages/run ${item}.fit repeats/${key}
       meta: {minutes: 45}
       deps: ['.stamps/${item}.fit-repeats-${key}', *data]
-      outs: ['models/repeats/${key}.safetensors', 'models/runs/repeats/${key}', 'plots/curves/repeats/${key}.csv']
-      plots: [{&repeats '.receipts/runs/repeats/${key}.csv': *uncached}]
+      outs: ['models/repeats/${key}.safetensors', 'models/runs/repeats/${key}', 'plots/curves/repeats/${key}.csv',
+             {&repeats '.receipts/runs/repeats/${key}.csv': *uncached}]
   repeat:
     foreach: *repeated
     do: &repeat
@@ -153,8 +152,8 @@ stages:
     do:
       cmd: sh stages/run pretraining.embed repeats/${item}
       deps: ['.stamps/pretraining.embed-repeats-${item}', '.receipts/runs/repeats/${item}.csv']
-      outs: ['models/embeddings/repeats/${item}']
-      plots: [{'.receipts/embeddings/repeats/${item}.csv': *uncached}]
+      outs: ['models/embeddings/repeats/${item}',
+             {'.receipts/embeddings/repeats/${item}.csv': *uncached}]
   fit_repeat_head:
     foreach: &heads
       {diva_features_naive: diva, diva_features_task_specific: diva, diva_latents_naive: diva, joined_domain: oracle_diva,
@@ -180,7 +179,7 @@ stages:
       outs: [{'metrics/repeats/latents_${item}.json': *uncached}]
 
   # Beyond the thesis: `robust`
-  shift_data: {cmd: sh stages/run data.shifts, deps: [.stamps/data.shifts, *data], outs: [data/shifts], plots: [{&shifts .receipts/shifts.csv: *uncached}]}
+  shift_data: {cmd: sh stages/run data.shifts, deps: [.stamps/data.shifts, *data], outs: [data/shifts, {&shifts .receipts/shifts.csv: *uncached}]}
   fit_robust: {foreach: '${runs.robust}', do: {<<: *fit, meta: {minutes: 50}}}
   robust:
     foreach: ${runs.robust}
@@ -191,8 +190,8 @@ stages:
       cmd: sh stages/run few_shot.fit 'ablations/${key}'
       meta: {minutes: 9}
       deps: ['.stamps/few_shot.fit-ablations-${key}', *data]
-      outs: ['models/ablations/${key}.safetensors', 'models/runs/ablations/${key}', 'plots/curves/ablations/${key}.csv']
-      plots: [{'.receipts/runs/ablations/${key}.csv': *uncached}]
+      outs: ['models/ablations/${key}.safetensors', 'models/runs/ablations/${key}', 'plots/curves/ablations/${key}.csv',
+             {'.receipts/runs/ablations/${key}.csv': *uncached}]
   ablate:
     foreach: ${runs.ablate}
     do:

@@ -8,6 +8,7 @@ import argparse
 from tabulate import tabulate
 
 from shiftshot.methods.gr_leo import GrLeo
+from shiftshot.pipeline.params import ParamReader
 from shiftshot.pipeline.stage import Stage
 from shiftshot.studies.thesis.analysis.adversary import read_domains
 from shiftshot.studies.thesis.entries import Run
@@ -19,12 +20,12 @@ EPISODES = 15  # In each domain.
 
 def measure(stage: Stage, weight: float) -> list[float]:
     run = Run(method="gr_leo", budget="short", settings={"adversary_weight": weight})
-    trained = Learner(stage, plan := plan_run(stage, run), plan.seeds[0])
+    trained = Learner(stage, plan := plan_run(ParamReader(), run), plan.seeds[0])
     trained.fit(f"weight_{weight}")
     model, benchmark, shape = (
         trained.model,
         trained.benchmark,
-        stage.profile("evaluation", Protocol),
+        ParamReader().profile("evaluation", Protocol),
     )
     assert isinstance(model, GrLeo)
     scored = evaluate_split(model, benchmark, trained.store, shape, "val", EPISODES, ("train",))

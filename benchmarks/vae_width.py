@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from tabulate import tabulate
 
+from shiftshot.pipeline.params import ParamReader
 from shiftshot.pipeline.stage import WORK, Stage
 from shiftshot.studies.thesis.embeddings import Embedding
 from shiftshot.studies.thesis.entries import PretrainingRun, Run
@@ -21,7 +22,7 @@ EPISODES = 15  # In each domain.
 
 def measure(stage: Stage, widening: int) -> Iterator[str | float]:
     name = f"vae_times_{widening}"
-    plan = plan_run_of(stage, "vae", PretrainingRun(budget=PRETRAINING_SHARE))
+    plan = plan_run_of(ParamReader(), "vae", PretrainingRun(budget=PRETRAINING_SHARE))
     trunk = plan.trunk.model_copy(update={"widths": tuple(widening * w for w in plan.trunk.widths)})
     settings = plan.settings | {"latent": widening * plan.settings["latent"]}
     plan = plan.model_copy(update={"trunk": trunk, "settings": settings})
@@ -32,13 +33,13 @@ def measure(stage: Stage, widening: int) -> Iterator[str | float]:
     yield f"{', '.join(map(str, trunk.widths))}; latent {settings['latent']}"
     for budget in HEAD_BUDGETS:
         run = Run(embedding=name, bn="naive", budget=budget)
-        head = Learner(stage, plan_run(stage, run), plan.seeds[0])
+        head = Learner(stage, plan_run(ParamReader(), run), plan.seeds[0])
         head.fit(f"{name}_head_{budget}")
         scored = evaluate_split(
             head.model,
             head.benchmark,
             head.store,
-            stage.profile("evaluation", Protocol),
+            ParamReader().profile("evaluation", Protocol),
             "val",
             EPISODES,
             ("train",),
@@ -49,6 +50,6 @@ def measure(stage: Stage, widening: int) -> Iterator[str | float]:
 
 if __name__ == "__main__":
     stage = Stage("vae_width")
-    images = stage.profile("head.total_images", int)
+    images = ParamReader().profile("head.total_images", int)
     header = ["Widths", *(f"Head of {budget * images:,} images" for budget in HEAD_BUDGETS)]
     print(tabulate([list(measure(stage, w)) for w in WIDENINGS], header, "github", ".3f"))

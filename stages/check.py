@@ -13,10 +13,12 @@ from shiftshot.studies.thesis.settings import check_params
 
 def main(stage: Stage) -> None:
     stage.input(PARAMS)
-    params = check_params(stage.values)
+    params = ParamReader()
+    profile = check_params(params.values).profile
     with Repo(".") as repo:
-        write_stamps(repo, ParamReader(stage.values), stage.source)
+        write_stamps(repo, params, stage.source)
         offer_to_cache(repo)
-        if notice := outlook(repo, params.profile):
+        if notice := outlook(repo, profile):
             print(notice, flush=True)
-    write_text(WORK / "checked", "")  # Git does not keep it, so this stage runs in every new clone.
+    # Git does not keep this output, so that this stage runs in every new clone.
+    write_text(WORK / "checked", "The params are sound.\n")

@@ -1,18 +1,24 @@
 """Train a few-shot run, and score it on the fixed episodes."""
 
+from pathlib import Path
+from typing import Any
+
 from shiftshot.common.errors import InputError
 from shiftshot.common.files import write_json
+from shiftshot.methods.base import load_model
 from shiftshot.pipeline.params import ParamReader
 from shiftshot.pipeline.stage import Stage
+from shiftshot.report.cells import Result
 from shiftshot.report.seeds import combine
+from shiftshot.studies.scoring import score_seeds
 from shiftshot.studies.thesis import few_shot
 from shiftshot.studies.thesis.embeddings import SCRATCH, pretrained_run
 from shiftshot.studies.thesis.entries import EXPERIMENT
-from shiftshot.studies.thesis.few_shot import (
-    EpisodesPlan,
-    MetaPlan,
-)
+from shiftshot.studies.thesis.few_shot import EpisodesPlan, MetaPlan
 from shiftshot.studies.thesis.repeats import write_results
+from shiftshot.studies.training import open_data
+
+ALIGNED = "aligned_leo"
 
 
 def plan_fit(params: ParamReader, name: str, pretrained: str = "") -> MetaPlan:
@@ -56,3 +62,25 @@ def experiment(stage: Stage, chosen: ExperimentPlan) -> None:
             if cell["domain"] == "identity":
                 headline["clean"] = cell["accuracy"]
     write_json("metrics/experiment.json", headline)
+
+
+class AlignmentPlan(few_shot.EpisodesPlan):
+    settings: dict[str, Any]
+
+
+def plan_align(params: ParamReader) -> AlignmentPlan:
+    trained = few_shot.find_run(params, "gr_leo")
+    aligned = few_shot.plan_run(params, trained.model_copy(update={"method": ALIGNED}))
+    fields: dict[str, Any] = few_shot.episode_settings(params) | {"imports": aligned.imports}
+    return AlignmentPlan(**fields, settings=aligned.settings)
+
+
+def align(stage: Stage, chosen: AlignmentPlan) -> None:
+    """Score GR LEO's own weights with discriminator prediction alignment (section 6.2.3)."""
+    benchmark, images = open_data(stage, chosen.hardware, "benchmark")
+
+    def score(file: Path) -> Result:
+        model = few_shot.with_settings(load_model(file), method=ALIGNED, settings=chosen.settings)
+        return {"method": ALIGNED} | few_shot.score_model(model, benchmark, images, chosen.protocol)
+
+    write_results(stage, ALIGNED, score_seeds(stage, chosen, "gr_leo", score))

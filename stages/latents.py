@@ -1,7 +1,5 @@
 """Correlations and linear probes on a DIVA's latents, with Figure 13 or 15; or Figure 20."""
 
-import torch
-
 from shiftshot.common.files import write_json
 from shiftshot.data.benchmark import Benchmark
 from shiftshot.pipeline.params import ParamReader
@@ -11,14 +9,10 @@ from shiftshot.pretraining.diva import Diva
 from shiftshot.report.names import display
 from shiftshot.report.style import save
 from shiftshot.studies.scoring import trained
-from shiftshot.studies.thesis.analysis.latents import (
-    Encoded,
-    correlation_figure,
-    disentanglement,
-    encode,
-    latent_maps,
-)
+from shiftshot.studies.thesis.analysis import latents
+from shiftshot.studies.thesis.analysis.latents import Encoded, disentanglement, encode
 from shiftshot.studies.thesis.pretraining import pretrained_imports
+from shiftshot.studies.training import open_benchmark
 
 MAPS = "figure20"
 DRAWINGS = 20
@@ -39,17 +33,16 @@ def encode_sample(diva: Diva, benchmark: Benchmark, images: int) -> Encoded:
 
 
 def main(stage: Stage, chosen: LatentsPlan, figure: str, model: str) -> None:
-    torch.set_num_threads(1)
     diva = Diva.load(stage.input(f"models/{model}.safetensors"))
-    benchmark = Benchmark.open(stage.input("data/benchmark"))
+    benchmark = open_benchmark(stage)
     encoded = encode_sample(diva, benchmark, chosen.images)
     write_json(f"metrics/studies/latents_{model}.json", disentanglement(encoded))
     if figure != MAPS:
-        drawn = correlation_figure(encoded, display(model), benchmark.index.source.name)
+        drawn = latents.correlation_figure(encoded, display(model), benchmark.index.source.name)
     else:
         images = chosen.images // diva.spec.domains
         few = encode(diva, benchmark, MAPPED_CLASSES, max(1, images // (5 * MAPPED_CLASSES)))
-        drawn = latent_maps(few, benchmark, display(model))
+        drawn = latents.latent_maps(few, benchmark, display(model))
     save(drawn, f"plots/{figure}.png")
 
 
@@ -58,8 +51,7 @@ plan_repeats = plan
 
 def repeats(stage: Stage, chosen: LatentsPlan, run: str) -> None:
     """The same measures on the models that `extra_seeds` gave."""
-    torch.set_num_threads(1)
-    benchmark = Benchmark.open(stage.input("data/benchmark"))
+    benchmark = open_benchmark(stage)
     models = (Diva.load(file) for _, file in trained(stage, f"repeats/{run}"))
     found = [disentanglement(encode_sample(diva, benchmark, chosen.images)) for diva in models]
     write_json(f"metrics/repeats/latents_{run}.json", found)

@@ -3,7 +3,6 @@
 import numpy as np
 import torch
 
-from shiftshot.data.benchmark import Benchmark
 from shiftshot.pipeline.params import ParamReader
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan
@@ -12,10 +11,11 @@ from shiftshot.report.names import display
 from shiftshot.report.style import save
 from shiftshot.studies.thesis.analysis.sheets import domain_sheet, reconstruction_sheet
 from shiftshot.studies.thesis.pretraining import pretrained_imports
+from shiftshot.studies.training import open_benchmark
 
 
 def domains(stage: Stage) -> None:
-    save(domain_sheet(Benchmark.open(stage.input("data/benchmark"))), "plots/figure11.png")
+    save(domain_sheet(open_benchmark(stage)), "plots/figure11.png")
 
 
 def plan_reconstructions(params: ParamReader, *_: str) -> Plan:
@@ -23,11 +23,10 @@ def plan_reconstructions(params: ParamReader, *_: str) -> Plan:
 
 
 def reconstructions(stage: Stage, _: Plan, figure: str, model: str, data: str) -> None:
-    torch.set_num_threads(1)
     diva = Diva.load(stage.input(f"models/{model}.safetensors")).requires_grad_(False)
 
     def reconstruct(images: np.ndarray, kept: str) -> np.ndarray:
         return diva.reconstruct(torch.from_numpy(images), kept).numpy()
 
-    benchmark = Benchmark.open(stage.input(f"data/{data}"))
+    benchmark = open_benchmark(stage, data)
     save(reconstruction_sheet(benchmark, display(model), reconstruct), f"plots/{figure}.png")

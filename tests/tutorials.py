@@ -23,6 +23,8 @@ def follow(text, folder):
         for command in map(shlex.split, code.splitlines()):
             if command[:2] == ["shiftshot", "review"]:
                 review_and_export(folder, *command[2:])
+            elif command[0] == "git":
+                run(folder, *command)
             else:
                 printed.append(run(folder, sys.executable, "-m", *command))
     return [" ".join(text.split()) for text in printed], names

@@ -175,10 +175,9 @@ app.command()(review)
 @app.command()
 def release(model: Annotated[Literal["robust", "any_pen"], typer.Argument()] = "robust") -> None:
     """Make a model that this study has trained the one that the package bundles."""
-    from shiftshot.commands.release import release_model
-    from shiftshot.commands.release_drawings import release_any_pen
+    from shiftshot.commands.release import release
 
-    print(f"Released {release_model() if model == 'robust' else release_any_pen()}")
+    print(f"Released {release(model)}")
 
 
 def main() -> None:

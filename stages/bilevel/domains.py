@@ -7,14 +7,24 @@ from shiftshot.bilevel.settings import Profile
 from shiftshot.common.digests import fingerprint, pixel_digest
 from shiftshot.common.errors import InputError
 from shiftshot.common.files import write_json
+from shiftshot.pipeline.params import ParamReader
 from shiftshot.pipeline.stage import Stage
+from shiftshot.pipeline.stamps import Plan
 from shiftshot.studies.bilevel.episodes import fixed_episodes
 from shiftshot.studies.bilevel.recipes import DOMAINS, SEEN_DOMAINS
 from shiftshot.studies.bilevel.sources import locate, open_domains
 
 
-def main(stage: Stage) -> None:
-    profile, described = stage.profile("bilevel", Profile), {}
+class DomainsPlan(Plan):
+    profile: Profile
+
+
+def plan(params: ParamReader) -> DomainsPlan:
+    return DomainsPlan(profile=params.profile("bilevel", Profile))
+
+
+def main(stage: Stage, chosen: DomainsPlan) -> None:
+    profile, described = chosen.profile, {}
     paths = locate(profile.collection())
     for name, domain in open_domains(profile).items():
         if name in profile.seen:

@@ -6,7 +6,9 @@ from tutorials import follow
 
 def test_the_researcher_reads_the_benchmark_in_the_clone():
     page = (ROOT / "docs/tutorial-study.md").read_text()
-    (shown, compared), _ = follow(page.partition("## Ask it of real domains")[2], ROOT)
+    (shown, compared), _ = follow(
+        page.split("## Ask it of real domains")[1].split("## Make")[0], ROOT
+    )
     assert "published" in shown and "across domains" in compared
 
 

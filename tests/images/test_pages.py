@@ -13,6 +13,7 @@ from pages import KINDS, bold_letter, page
 from shiftshot.images.decoding import as_picture, read_picture
 from shiftshot.images.faults import ImageWarning
 from shiftshot.images.framing import Framing
+from shiftshot.images.kinds import LATEST_READING
 from shiftshot.images.pages.morphology import closed
 from shiftshot.own_images.look import looks_drawn
 

@@ -73,6 +73,13 @@ def test_a_fresh_clone_trains_only_the_head_and_gets_an_answer(clone):
     assert read_json(clone / "metrics/experiment.json") == after
 
 
+def test_going_back_to_an_earlier_setting_trains_nothing(study):
+    model = (study / "models/experiment.safetensors").read_bytes()
+    dvc(study, "exp", "run", "-S", "bn=task_specific", "fit_experiment")
+    assert stages_run(dvc(study, "exp", "run", "-S", "bn=naive", "fit_experiment")) == ["check"]
+    assert (study / "models/experiment.safetensors").read_bytes() == model
+
+
 def test_check_says_what_is_left_to_train_and_how_to_do_less(clone):
     said = " ".join(dvc(clone, "repro", "check").split())
     assert re.search(r"\d+ of the study's models are missing .* about [\d.]+ h ", said)
@@ -96,6 +103,12 @@ def test_the_researcher_s_tutorial_leads_to_a_compared_experiment(study):
     assert "3 seeds of three-seeds" in printed[-1]
     result = read_json(study / "metrics/runs/experiment.json")
     assert result["bn"] == "task_specific" and len(result["seeds"]) == 3
+
+    _, names = follow(page.partition("## Make a paper")[2], study)
+    assert names["table"].shape == (6, 2) and (study / "norms.pdf").exists()
+    tested = result["test_domains"]["accuracy"]
+    assert names["table"]["Task-specific"].mean() == pytest.approx(tested, abs=2e-4)
+    assert r"canny\_edges" in (study / "norms.tex").read_text()
 
 
 def test_a_comment_retrains_nothing_and_a_new_evaluation_only_rescores(study):

@@ -176,7 +176,7 @@ def test_only_the_experiment_and_the_tables_are_metrics_or_plots(graph):
     outs = [out for stage in graph.stages.values() for out in stage.outs]
     tables = {*(f"table{number}" for number in range(1, 9)), "baselines", "targets"}
     assert {Path(out.def_path).stem for out in outs if out.is_metric} == {"experiment", *tables}
-    drawn = [o.def_path for o in outs if o.is_plot and not o.def_path.startswith(".receipts/")]
+    drawn = [o.def_path for o in outs if o.is_plot]
     assert sorted(drawn) == ["metrics/runs/experiment.json", "plots/curves/experiment.csv"]
 
 

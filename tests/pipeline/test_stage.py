@@ -11,7 +11,7 @@ from shiftshot.common.files import atomic, read_json, write_json
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan
 
-EDITS = {"params.yaml": "rate: 2\nother: 1", "input.txt": "changed", "script.py": "RATE = 2"}
+EDITS = {"input.txt": "changed", "stages/script.py": "RATE = 2"}
 
 
 @pytest.fixture(autouse=True)
@@ -19,16 +19,18 @@ def study(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("params.yaml").write_text("rate: 1\nother: 1")
     Path("input.txt").write_text("input")
-    Path("script.py").write_text("RATE = 1")
+    Path("stages").mkdir()
+    Path("stages/script.py").write_text("RATE = 1")
 
 
 def read_all(stage):
-    stage.param("rate", float), stage.input("input.txt")
+    stage.input("input.txt")
     return stage.checkpoint("run")
 
 
 def new_stage():
-    return Stage("example", Path("script.py"))
+    (stage := Stage("example")).follow(None, ["stages.script"])
+    return stage
 
 
 @pytest.mark.parametrize("file", EDITS)
@@ -41,7 +43,7 @@ def test_changed_inputs_never_reuse_a_checkpoint(file):
 
 @pytest.mark.parametrize("file", EDITS)
 def test_a_stage_fails_if_an_input_is_edited_while_it_runs(file):
-    named = {"params.yaml": "rate", "script.py": "script.RATE"}.get(file, file)
+    named = {"stages/script.py": "stages.script.RATE"}.get(file, file)
     with (
         pytest.raises(InputError, match=f"{named} changed while example ran"),
         new_stage() as stage,
@@ -50,10 +52,18 @@ def test_a_stage_fails_if_an_input_is_edited_while_it_runs(file):
         Path(file).write_text(EDITS[file])
 
 
+def test_another_plan_never_reuses_a_checkpoint():
+    def checkpoint(plan):
+        (stage := new_stage()).follow(plan, ["stages.script"])
+        return read_all(stage)
+
+    assert checkpoint(Plan()) == checkpoint(Plan()) != checkpoint(Plan(imports=("other",)))
+
+
 def test_comments_and_params_that_a_stage_never_read_may_change():
     with new_stage() as stage:
         before = read_all(stage)
-        Path("script.py").write_text("RATE = 1  # a comment")
+        Path("stages/script.py").write_text("RATE = 1  # a comment")
         Path("params.yaml").write_text("rate: 1\nother: 2")
     assert read_all(new_stage()) == before
 
@@ -69,14 +79,7 @@ def test_checkpoints_outlive_a_failure_but_a_finished_stage_starts_anew():
         assert not read_all(stage).exists()
 
 
-def test_a_stage_with_a_plan_can_read_no_param_behind_its_stamp():
-    (stage := new_stage()).follow(Plan(), [])
-    with pytest.raises(InputError, match="must read rate there"):
-        stage.param("rate", float)
-
-
 def test_a_full_disk_is_named_in_one_line():
-    Path("stages").mkdir()
     Path("stages/fill.py").write_text(
         "def main(stage):\n    raise OSError(28, 'No space left on device', 'models/x')"
     )

@@ -34,11 +34,10 @@ def run_demo(folder: Path, everything: bool, jobs: int | None = None) -> list[st
     )
 
     with contextlib.chdir(folder):
-        targets = (
-            EVERYTHING + WITH_PHOTOS * bool(find_spec("transformers")) if everything else SHORT
-        )
-        failed = reproduce(targets, jobs, on_done=_announce, first=[FIRST])
-        if failed:
+        whole = (*EVERYTHING, *WITH_PHOTOS) if find_spec("transformers") else EVERYTHING
+        if failed := reproduce(
+            whole if everything else SHORT, jobs, on_done=_announce, first=[FIRST]
+        ):
             return failed
         print(f"\n{show_tables()}")
         commit(Path(), "Run the demo")

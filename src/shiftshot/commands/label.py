@@ -3,11 +3,14 @@
 import json
 import re
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
 from shiftshot.common.errors import InputError
+
+if TYPE_CHECKING:
+    from shiftshot.own_images.options import Options
 
 Model = Annotated[Path | None, typer.Option(help="A model file. Default: the bundled model.")]
 Ink = Annotated[
@@ -62,6 +65,15 @@ def bands(channels: str | None) -> tuple[int, ...] | None:
             f"--channels: takes one to three bands, counted from 1, as in 4,3,2; not {channels!r}"
         )
     return tuple(map(int, channels.split(",")))
+
+
+def options_of(arguments: dict[str, Any]) -> "Options":
+    """Those of a command's arguments that say how pictures are read and recognised."""
+    from shiftshot.common.config import parse
+    from shiftshot.own_images.options import Options
+
+    given = {name: arguments[name] for name in Options.model_fields if name in arguments}
+    return parse(Options, given | {"channels": bands(arguments["channels"])})
 
 
 def predict(
@@ -128,10 +140,8 @@ def predict(
         if unknown_below is not None:
             fitted.set_params(unknown_below=unknown_below)
     else:
-        fitted = FewShotClassifier(content, backbone, model, ink, device=device, size=size)
-        fitted.set_params(
-            unknown_below=unknown_below, head=head, together=together, channels=bands(channels)
-        )
+        options = dict(options_of(locals()))
+        fitted = FewShotClassifier(**options, unknown_below=unknown_below, together=together)
         failures = work.fit_folder(fitted, support, labels)
     if save:
         fitted.save(save)
@@ -173,10 +183,8 @@ def evaluate(
 
     keep_freed_memory()
     result = evaluate_folder(
-        folder, model, way=way, shot=shot, queries=queries, episodes=episodes,
-        corruptions=corruptions, ink=ink, seed=seed, content=content, backbone=backbone,
-        device=device, size=size, confusions=confusions, head=head, together=together,
-        across=across, channels=bands(channels),
+        folder, options_of(locals()), way=way, shot=shot, queries=queries, episodes=episodes,
+        seed=seed, corruptions=corruptions, together=together, across=across, confusions=confusions,
     )  # fmt: skip
     print(json.dumps(result, indent=2))
     if result["faults"]:

@@ -1,7 +1,8 @@
-"""`shiftshot release`: the one way that the bundled model changes."""
+"""`shiftshot release`: the one way that a bundled model changes."""
 
 import hashlib
 from pathlib import Path
+from typing import Any
 
 from shiftshot.common.errors import InputError
 from shiftshot.common.files import atomic, read_json, write_text
@@ -9,69 +10,56 @@ from shiftshot.methods.base import load_model
 from shiftshot.pipeline.params import study_root
 from shiftshot.pipeline.runner import stale_stages
 from shiftshot.report.document import estimate_text
+from shiftshot.studies.training import model_file
 
-MOST_BYTES = 5_000_000
-TRAINED = Path("models/robust.safetensors")
 RELEASED = Path("src/shiftshot/released")
-SCORED_BY = ("robust@robust", "held_out")
-
-CARD = """\
-# The bundled model: `robust`
-
-Written by `shiftshot release`. It is what `shiftshot.load()` returns.
-
-- **For** telling drawn symbols apart from one or a few examples each: characters, sketches, marks.
-  It is not for photographs, and its logits are not calibrated; `FewShotClassifier` does that.
-- **Input**: one channel, {size}x{size}, in [0, 1], bright ink on black.
-- **Trained** on {images:,} images of {data}'s training classes ({split} split), in the training
-  domains, under random shifts, at the `{profile}` profile with seed {seed}.
-- **Data**: Omniglot is by Lake, Salakhutdinov and Tenenbaum (MIT licence).
-- **File**: `robust.safetensors`, {bytes:,} bytes, SHA-256 `{digest}`.
-
-| {way}-way, {shot}-shot, test classes | Accuracy, with its 95% interval |
-| --- | --- |
-| Training domains | {train} |
-| Test domains | {test} |
-| Held-out shifts | {held_out} |
-
-Several of its training shifts resemble test domains, and its starting design was chosen with
-test-domain scores in view. The held-out shifts are the fairer guide to a new kind of image.
-"""
+# Each model's file, the stages that give the figures on its card, and that card.
+MODELS = {
+    "robust": ("robust", "robust@robust held_out", "MODEL_CARD.md"),
+    "any_pen": ("drawings/any_pen", "stages/drawings/dvc.yaml:train@any_pen", "ANY_PEN_CARD.md"),
+}
+MOST_BYTES = {"robust": 5_000_000, "any_pen": 10_000_000}
 
 
-def release_model() -> Path:
-    """Copy the trained `robust` of the study in this folder into its package, with a model card."""
+def release(name: str) -> Path:
+    """Copy a trained model of the study in this folder into its package, with a model card."""
+    run, stages, card = MODELS[name]
     if study_root() != Path.cwd():
         raise InputError(f"run this at the top of the study, in {study_root()}")
-    if stale := stale_stages(SCORED_BY, allow_missing=True):
-        raise InputError(
-            f"{', '.join(stale)} must be brought up to date first: "
-            f"run `dvc repro {' '.join(SCORED_BY)}`"
-        )
-    result, content = read_json("metrics/runs/robust.json"), TRAINED.read_bytes()
-    if result["data"]["name"] != "Omniglot":
-        raise InputError(
-            f"only a model trained on Omniglot is released, not on {result['data']['name']}"
-        )
-    if len(content) > MOST_BYTES:
-        raise InputError(f"{TRAINED} has {len(content):,} bytes; the limit is {MOST_BYTES:,}")
-    card = CARD.format(
-        **result["protocol"],
-        size=load_model(TRAINED).spec.size,
-        images=result["training_images"],
-        data=result["data"]["name"],
-        split=result["data"]["split"],
-        profile=result["profile"],
-        seed=result["seed"],
-        bytes=len(content),
-        digest=hashlib.sha256(content).hexdigest(),
-        train=estimate_text(result["train_domains"]),
-        test=estimate_text(result["test_domains"]),
-        held_out=estimate_text(
-            read_json("metrics/studies/held_out.json")["robust"]["held_out_domains"]
-        ),
-    )
-    with atomic(RELEASED / TRAINED.name) as partial:
+    trained, stale = model_file(run), stale_stages(stages.split(), allow_missing=True)
+    if stale or not trained.exists():
+        what = ", ".join(stale) or trained
+        raise InputError(f"{what} must be brought up to date first: run `dvc repro {stages}`")
+    if (size := len(content := trained.read_bytes())) > MOST_BYTES[name]:
+        raise InputError(f"{trained} has {size:,} bytes; the limit is {MOST_BYTES[name]:,}")
+    facts = _robust() if name == "robust" else _any_pen()
+    template = Path(__file__).with_name(f"{name}_card.template").read_text("utf-8")
+    text = template.format(**facts, bytes=size, digest=hashlib.sha256(content).hexdigest())
+    with atomic(RELEASED / trained.name) as partial:
         partial.write_bytes(content)
-    write_text(RELEASED / "MODEL_CARD.md", card)
-    return RELEASED / TRAINED.name
+    write_text(RELEASED / card, text)
+    return RELEASED / trained.name
+
+
+def _robust() -> dict[str, Any]:
+    result, shifted = map(read_json, ("metrics/runs/robust.json", "metrics/studies/held_out.json"))
+    if (data := result["data"]["name"]) != "Omniglot":
+        raise InputError(f"only a model trained on Omniglot is released, not on {data}")
+    scores = result | shifted["robust"]
+    cells = {s: estimate_text(scores[f"{s}_domains"]) for s in ("train", "test", "held_out")}
+    return (
+        result | result["protocol"] | cells | {"size": load_model(model_file("robust")).spec.size}
+    )
+
+
+def _any_pen() -> dict[str, Any]:
+    if (corpus := read_json("metrics/drawings/corpus.json"))["synthetic"]:
+        raise InputError("a model that was trained on synthetic glyphs is not released")
+    result, fonts = read_json("metrics/drawings/runs/any_pen.json"), corpus["fonts"].items()
+    licences = (f"Debian's packages under the {name}: {', '.join(of)}." for name, of in fonts)
+    return (
+        result
+        | {name: estimate_text(scores) for name, scores in result["validation"].items()}
+        | {name: "{classes:,} | {images:,}".format(**n) for name, n in corpus["train"].items()}
+        | {"font_files": corpus["font_files"], "licences": "\n\n".join(licences)}
+    )

@@ -33,20 +33,7 @@ def review(
     device: shared.Device = "auto",
 ) -> None:
     """Label a whole collection, on a local page that learns as you go."""
-    from shiftshot.common.config import parse
-    from shiftshot.own_images.options import Options
     from shiftshot.review.launch import serve
 
-    chosen = {"content": content, "backbone": backbone, "model": model, "ink": ink, "size": size}
-    chosen |= {"head": head, "device": device}
-    options = parse(Options, {**chosen, "channels": shared.bands(channels)})
-    serve(
-        pictures,
-        support,
-        labels,
-        options,
-        journal=journal,
-        out=out,
-        port=port,
-        browser=not no_browser,
-    )
+    options, browser = shared.options_of(locals()), not no_browser
+    serve(pictures, support, labels, options, journal=journal, out=out, port=port, browser=browser)

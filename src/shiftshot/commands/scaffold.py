@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from shiftshot.common.errors import InputError, unknown
+from shiftshot.pipeline.git import git
 from shiftshot.pipeline.params import PARAMS, read_params
 from shiftshot.pipeline.stage import WORK
 from shiftshot.pipeline.stamps import PACKAGE, carried
@@ -60,23 +61,16 @@ def _write_study(folder: Path, profile: str | None) -> None:
     (folder / WORK).mkdir()
     (folder / WORK / "python").write_text(sys.executable)  # For stages/run.
 
-    _git(folder, "init", "--initial-branch=main")
+    git(folder, "init", "--initial-branch=main")
     # DVC's experiments are commits, so they need an identity too.
     for key, value in (("user.name", "shiftshot"), ("user.email", "shiftshot@localhost")):
         if subprocess.run(["git", "config", key], cwd=folder, capture_output=True).returncode:
-            _git(folder, "config", key, value)
+            git(folder, "config", key, value)
     commit(folder, "Start a shiftshot study")
 
 
 def commit(folder: Path, message: str) -> None:
     """Commit everything, if anything has changed."""
-    _git(folder, "add", "--all")
-    if _git(folder, "status", "--porcelain"):
-        _git(folder, "commit", "--no-gpg-sign", "--no-verify", "--message", message)
-
-
-def _git(folder: Path, *arguments: str) -> str:
-    result = subprocess.run(["git", *arguments], cwd=folder, capture_output=True, text=True)
-    if result.returncode:
-        raise InputError(f"git {arguments[0]} failed: {result.stderr.strip()}")
-    return result.stdout
+    git(folder, "add", "--all")
+    if git(folder, "status", "--porcelain"):
+        git(folder, "commit", "--no-gpg-sign", "--no-verify", "--message", message)

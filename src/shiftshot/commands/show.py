@@ -42,9 +42,11 @@ def _of_study(root: Path, names: Sequence[str]) -> str:
     }
     ready = [name for name in tables if (root / "metrics" / f"{name}.json").exists()]
     tables["ablations"] = partial(sections.ablations_table, read)
-    ready += ["ablations"] * ("beyond" in ready)
+    if "beyond" in ready:
+        ready.append("ablations")
     tables[OWN] = partial(own_table, own_runs(finished), lambda run: read(f"runs/{run}"))
-    ready += [OWN] * bool(own_runs(finished))
+    if own_runs(finished):
+        ready.append(OWN)
 
     def block(name: str) -> Table:
         if name in ready:
@@ -79,7 +81,7 @@ def _runs_of(name: str) -> list[str]:
 def _scope(results: list[dict[str, Any]]) -> Text:
     scopes = (
         f"Profile {r['profile']}, on {r['data']['name']}."
-        + " The data is synthetic." * r["data"]["synthetic"]
+        + (" The data is synthetic." if r["data"]["synthetic"] else "")
         for r in results
     )
     return Text(" ".join([*dict.fromkeys(scopes), "± is 95%."]))

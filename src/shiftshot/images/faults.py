@@ -43,7 +43,9 @@ class Faults:
         if note:
             self._noted[kind := re.sub(r"[-+.e]*\d", "", note)] += 1
             if self._noted[kind] <= MOST_ALIKE:
-                last = " (No more of these will be named.)" * (self._noted[kind] == MOST_ALIKE)
+                last = (
+                    " (No more of these will be named.)" if self._noted[kind] == MOST_ALIKE else ""
+                )
                 self.warn(f"{name}: {note}{last}")
 
     def raise_all(self) -> None:

@@ -1,7 +1,7 @@
 """`shiftshot evaluate`: few-shot accuracy on a folder of images."""
 
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from itertools import permutations
 from pathlib import Path
 from typing import Any
@@ -17,13 +17,12 @@ from shiftshot.data.corruptions.mnist_c import corrupt
 from shiftshot.data.domains import DOMAIN_SPLITS
 from shiftshot.data.episodes import ScoredShape, TaskShape, check_counts
 from shiftshot.images.faults import Faults, warnings_on_stderr
-from shiftshot.images.kinds import Ink
 from shiftshot.images.layouts import list_set
 from shiftshot.images.listing import Classes
 from shiftshot.images.reading import read_classes
 from shiftshot.own_images.choosing import Choice, choose
 from shiftshot.own_images.figures import check_picture_path
-from shiftshot.own_images.options import ContentChoice, Device, Options
+from shiftshot.own_images.options import Options
 from shiftshot.own_images.tally import Tally
 from shiftshot.transfer.embedding import batch_size, stacked, thumbnails
 from shiftshot.transfer.episodes import Episode, accuracy, draw_episodes, score_episodes
@@ -36,24 +35,17 @@ Pair = tuple[Members, Members | None]  # Where examples come from, and queries i
 
 def evaluate_folder(
     folder: Path,
-    model_file: Path | None = None,
+    options: Options,
     *,
-    way: int = 5,
-    shot: int = 1,
-    queries: int | None = None,
-    episodes: int = 100,
-    corruptions: bool = False,
-    ink: Ink = "auto",
-    seed: int = 0,
-    content: ContentChoice = "auto",
-    backbone: str | None = None,
-    device: Device = "auto",
-    size: int | None = None,
-    confusions: Path | None = None,
-    head: str = "auto",
-    together: bool = False,
-    across: bool = False,
-    channels: Sequence[int] | None = None,
+    way: int,
+    shot: int,
+    queries: int | None,
+    episodes: int,
+    seed: int,
+    corruptions: bool,
+    together: bool,
+    across: bool,
+    confusions: Path | None,
 ) -> dict[str, Any]:
     """The result of `shiftshot evaluate`. Its `faults` counts what was named and left out."""
     check_picture_path("--confusions", confusions)
@@ -72,15 +64,8 @@ def evaluate_folder(
         raise InputError("--across cannot go with --corruptions, whose domains share their images")
     for name, classes in {} if across else listed.items():  # Before the slow part.
         _check_fillable(name, {label: len(files) for label, files in classes.items()}, least)
-    options: dict[str, Any] = {
-        "content": content,
-        "backbone": backbone,
-        "model": model_file,
-        "ink": ink,
-    }
-    options |= {"device": device, "size": size, "head": head}
     with warnings_on_stderr():
-        choice = _choose(parse(Options, options | {"channels": channels}), listed)
+        choice = _choose(options, listed)
     recogniser = choice.recogniser.joined() if together else choice.recogniser
     print(f"Reading {choice}.", file=sys.stderr)
 
@@ -97,7 +82,13 @@ def evaluate_folder(
         accuracies = {}
         for name, (members, asked) in pairs.items():
             # Episodes do not depend on what a folder of classes is called.
-            counts = shape.way, shape.shot, shape.queries, episodes, (seed, name * (len(pairs) > 1))
+            counts = (
+                shape.way,
+                shape.shot,
+                shape.queries,
+                episodes,
+                (seed, name if len(pairs) > 1 else ""),
+            )
             drawn = draw_episodes(members, *counts, asked=asked, skewed=skewed)
             accuracies[name] = np.array(list(_accuracies(recogniser, found, drawn, tally)))
         return accuracies
@@ -110,7 +101,7 @@ def evaluate_folder(
         **({"skewed": _rounded(scored(True).values())} if together else {}),
         **shape.model_dump(),
         **{"episodes": episodes, "seed": seed, "content": choice.framing.content},
-        **{"encoder": recogniser.encoder.name, "head": head, "transductive": together},
+        **{"encoder": recogniser.encoder.name, "head": options.head, "transductive": together},
         **{"across": across, "faults": faults.failures},
         "per_domain": {name: _rounded([values]) for name, values in accuracies.items()},
         **tally.summary(),

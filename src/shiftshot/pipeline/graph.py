@@ -48,3 +48,8 @@ def is_cheap(stage: Any) -> bool:
 
 def writes_stamps(stage: Any) -> bool:
     return any(out.def_path == str(STAMPS) for out in stage.outs)
+
+
+def locked_stamp(stage: Any) -> str | None:
+    """The digest of the stamp that the lock says the stage last ran with."""
+    return next((d.hash_info.value for d in stage.deps if Path(d.def_path).parent == STAMPS), None)

@@ -2,9 +2,6 @@
 
 DVC's dry runs fail on a dependency that does not exist, as data and models do not in a fresh
 clone. So a stage depends on their receipt, which holds their digest.
-
-dvc.yaml declares a receipt as a plot, because any other output that git keeps would turn off DVC's
-run cache. It has a header and no points, so DVC draws nothing for it.
 """
 
 from pathlib import Path

@@ -12,30 +12,24 @@ import sys
 import time
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
 from shiftshot.common.digests import fingerprint
 from shiftshot.common.errors import InputError
 from shiftshot.common.files import write_json, write_text
-from shiftshot.pipeline.params import REQUIRED, ParamReader, lookup, read_params
-from shiftshot.pipeline.stamps import Plan, as_json, module_of, study_source
-from shiftshot.pipeline.stamps.code import Source
+from shiftshot.pipeline.stamps import Plan, as_json, study_source
 
 WORK = Path(".work")
 
-T = TypeVar("T")
 
-
-class Stage(ParamReader):
-    def __init__(self, name: str, script: Path | None = None) -> None:
-        super().__init__()
-        self.name, self._script = name, script
-        self.source = self._read_source()
-        self._roots = [module_of(script)] if script else []
+class Stage:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.source = study_source()
+        self._roots: list[str] = []
         self._plan: Plan | None = None
-        self._used_params: dict[str, Any] = {}
         self._inputs: dict[Path, str] = {}
         self._folder = WORK / "checkpoints" / name
         self._checkpoints: set[Path] = set()
@@ -45,16 +39,6 @@ class Stage(ParamReader):
     def follow(self, plan: Plan | None, roots: list[str]) -> None:
         """Take the settings from `plan` alone, and count only the code that `roots` reach."""
         self._plan, self._roots = plan, roots
-
-    def uses(self, *modules: str) -> None:
-        """Declare modules that the stage loads by name."""
-        self._roots += modules
-
-    def param(self, key: str, kind: type[T], default: Any = REQUIRED) -> T:
-        if self._plan:  # Its stamp would not show a change of this key.
-            raise InputError(f"{self.name} has a plan, so it must read {key} there")
-        self._used_params[key] = lookup(self.values, key, None)
-        return super().param(key, kind, default)
 
     def input(self, path: Path | str) -> Path:
         """Declare a file or folder that the stage is about to read."""
@@ -102,24 +86,15 @@ class Stage(ParamReader):
         finally:
             self._lock.release()
 
-    def _read_source(self) -> Source:
-        source, script = study_source(), self._script
-        if script and script.exists() and module_of(script) not in source.files:
-            return Source(source.files | {module_of(script): script}, source.folders)
-        return source
-
     def _key(self, ignoring: set[str]) -> str:
         plan = self._plan and as_json(self._plan, without=ignoring)
-        parts = [plan, self._used_params, [*self._inputs.values()], self.source.digest(self._roots)]
+        parts = [plan, [*self._inputs.values()], self.source.digest(self._roots)]
         text = json.dumps([*parts, version("torch")], sort_keys=True)
         return hashlib.sha256(text.encode()).hexdigest()[:16]
 
     def _check_unchanged(self) -> None:
         changed = [str(path) for path, seen in self._inputs.items() if fingerprint(path) != seen]
-        if self._used_params:
-            now = read_params()
-            changed += [k for k, seen in self._used_params.items() if lookup(now, k, None) != seen]
-        source = self._read_source()
+        source = study_source()
         if source.texts != self.source.texts or self.source.found_has_changed():
             before, after = self.source.reached(self._roots), source.reached(self._roots)
             changed += [name for name, code in before.items() if after.get(name) != code]
@@ -133,6 +108,5 @@ class Stage(ParamReader):
             "seconds": time.monotonic() - self._started,
             "core_seconds": time.process_time(),
             "peak_megabytes": peak // (1 << (20 if sys.platform == "darwin" else 10)),
-            "params": sorted(self._used_params),
             "inputs": sorted(map(str, self._inputs)),
         }

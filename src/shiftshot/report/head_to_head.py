@@ -50,7 +50,8 @@ def describe(comparison: dict[str, Any]) -> list[Block]:
     for column in COLUMNS:
         rows.append(_row(display(column), comparison[column]))
         for domain, entry in comparison["per_domain"].items():
-            rows += [_row(f"- {domain}", entry)] * (column == f"{entry['split']}_domains")
+            if column == f"{entry['split']}_domains":
+                rows.append(_row(f"- {domain}", entry))
     header = ["", "A", "B", "A - B", "95% interval", ""]
     sentences = [
         WORDS[comparison[column]["verdict"]].format(

@@ -76,7 +76,7 @@ def form_opinions(collection: Collection, marks: Mapping[int, Mark], version: in
     sharpness = min(fit_sharpness(held_out, answers, usual := recogniser.sharpness), 1.3 * usual)
     task = calibrated(recogniser, rows, labels, sharpness)
 
-    classes += [NONE] * (NONE not in classes)
+    classes = classes if NONE in classes else [*classes, NONE]
     ranked, chances = np.full((len(ready), RANKED), -1), np.zeros((len(ready), RANKED))
     for part in np.array_split(np.flatnonzero(ready), int(ready.sum()) // AT_ONCE + 1):
         probabilities, familiarity = task.answers(collection.rows(part))

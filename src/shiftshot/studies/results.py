@@ -30,9 +30,8 @@ def results_in(load: Load, lenders: Iterable[str] = REFERENCES) -> Read:
 
     @cache
     def references() -> list[Side]:
-        return lenders_among(
-            {r: found for r in REFERENCES if r in chosen and (found := whole_run(r, load))}
-        )
+        found = {run: whole_run(run, load) for run in REFERENCES if run in chosen}
+        return lenders_among({run: result for run, result in found.items() if result})
 
     def read(name: str) -> Any:
         folder, _, run = name.partition("/")

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+import torch
 from pydantic import Field, PositiveInt
 
 from shiftshot.common.config import parse
@@ -59,6 +60,12 @@ class TrainingPlan(Plan):
             return benchmark.domains("train", "test")
         return benchmark.domains("train")[: 1 if self.domains == "first" else None]
 
+    def spec_for(self, benchmark: Benchmark) -> dict[str, Any]:
+        """The fields of a model's spec that its data decides."""
+        _, channels, size, _ = benchmark.images.shape
+        classes, domains = len(benchmark.classes("train")), len(self.training_domains(benchmark))
+        return {"channels": channels, "size": size, "classes": classes, "domains": domains}
+
     def provenance(self, benchmark: Benchmark, seed: int) -> Record:
         return {
             "seed": seed,
@@ -99,6 +106,12 @@ def open_data(stage: Stage, hardware: Hardware, name: str) -> tuple[Benchmark, I
     hardware.claim()
     benchmark = Benchmark.open(stage.input(f"data/{name}"))
     return benchmark, ImageStore(benchmark, hardware.torch_device())
+
+
+def open_benchmark(stage: Stage, name: str = "benchmark") -> Benchmark:
+    """For a stage that only looks at a trained model, on one thread of the CPU."""
+    torch.set_num_threads(1)
+    return Benchmark.open(stage.input(f"data/{name}"))
 
 
 def model_file(run: str, repeat: int = 0) -> Path:

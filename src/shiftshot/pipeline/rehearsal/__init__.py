@@ -6,49 +6,36 @@ their outputs are the same bytes, the stage's result is carried over.
 
 import contextlib
 import json
-import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import networkx as nx
 from dvc.repo import Repo
 
-from shiftshot.pipeline.graph import is_cheap, stamped_stages, writes_stamps
+from shiftshot.common.errors import InputError
+from shiftshot.pipeline.graph import is_cheap, locked_stamp, stamped_stages, writes_stamps
 from shiftshot.pipeline.params import ParamReader, study_root
-from shiftshot.pipeline.rehearsal.copies import Copy, StageError, outputs_of
+from shiftshot.pipeline.rehearsal.copies import Copy, outputs_of
 from shiftshot.pipeline.runner import reproduce
 from shiftshot.pipeline.runner.cluster import share_machine
 from shiftshot.pipeline.runner.estimate import duration
 from shiftshot.pipeline.runner.ledger import open_ledger
 from shiftshot.pipeline.stage import WORK
-from shiftshot.pipeline.stamps import STAMPS
+from shiftshot.pipeline.stamps import STAGES
 from shiftshot.pipeline.stamps.carried import FILE, Carried, stamp_digest
-
-
-@dataclass(frozen=True)
-class Change:
-    """A stage whose result is the old code's, and in which nothing but code has changed."""
-
-    stamp_name: str
-    old: str
-    new: str
 
 
 def rehearse(revision: str, targets: Sequence[str] = (), jobs: int | None = None) -> dict[str, str]:
     """Rehearse `targets`, or every pipeline. Return the stages that stay stale, with the reason."""
     with contextlib.chdir(root := study_root()):
         WORK.mkdir(exist_ok=True)
-        with Repo(".") as repo:
-            targets = targets or sorted({stage.relpath for stage in repo.index.stages})
-        with (
-            open_ledger(targets) as ledger,
-            tempfile.TemporaryDirectory(dir=root / WORK) as scratch,
-        ):
+        targets = targets or ["dvc.yaml", *map(str, sorted(STAGES.glob("*/dvc.yaml")))]
+        with open_ledger(targets) as ledger, TemporaryDirectory(dir=root / WORK) as scratch:
             old = Copy.of_revision(root, revision, Path(scratch, "old"))
             new = Copy.of_workspace(root, Path(scratch, "new"))
             rehearsal = Rehearsal(old, new, len(share_machine(ParamReader(), jobs, None)))
@@ -69,15 +56,13 @@ class Rehearsal:
             self.stages = {stage.addressing: stage for stage in repo.index.stages}
             self.graph = nx.relabel_nodes(repo.index.graph, lambda stage: stage.addressing)
         self.carried = Carried(new.study)
-        self.changes: dict[str, Change] = {}
+        self.changes: dict[str, str] = {}  # The stages to rehearse, each with its stamp's name.
         self.refused: dict[str, str] = {}
 
     def find_changes(self, repo: Repo, among: set[str]) -> None:
         for stage, call in stamped_stages(repo):
             name, new = stage.addressing, self.new_stamps[call.name]
-            locked = next(
-                d.hash_info.value for d in stage.deps if d.def_path == f"{STAMPS}/{call.name}"
-            )
+            locked = locked_stamp(stage)
             is_current = locked == stamp_digest(self.carried.applied(call.name, new))
             if is_current or name not in among or is_cheap(stage):
                 continue
@@ -89,7 +74,7 @@ class Rehearsal:
             elif json.loads(old).get("plan") != json.loads(new).get("plan"):
                 self.refused[name] = "its settings have changed"
             else:
-                self.changes[name] = Change(call.name, old, new)
+                self.changes[name] = call.name
 
     def run(self) -> None:
         if not self.changes:
@@ -100,11 +85,11 @@ class Rehearsal:
         needed = {name for name in needed if not writes_stamps(self.stages[name])}
         print(f"Rehearsing {len(self.changes)} stages, {self.jobs} at a time.", flush=True)
         for count, (name, fault, seconds) in enumerate(self._in_order(needed), 1):
-            change, outcome = self.changes.get(name), "input"
-            if change and fault:
+            stamp, outcome = self.changes.get(name), "input"
+            if stamp and fault:
                 self.refused[name], outcome = fault, "STALE"
-            elif change:
-                self.carried.add(change.stamp_name, change.old, change.new)
+            elif stamp:
+                self.carried.add(stamp, self.old_stamps[stamp], self.new_stamps[stamp])
                 outcome = "same"
             line = f"[{count}/{len(needed)}] {outcome:5} {name} ({duration(seconds)})"
             print(f"{line}: {fault}" if fault else line, flush=True)
@@ -130,7 +115,7 @@ class Rehearsal:
             new = self.new.run(stage) if name in self.changes else old
             if differing := [path for path in old if old[path] != new[path]]:
                 fault = f"{differing[0]} differs"
-        except StageError as error:
+        except InputError as error:
             fault = str(error)
         # Later stages get the old code's inputs, so that each is judged by its own code alone.
         self.new.take_outputs(stage, self.old)

@@ -15,6 +15,7 @@ from ruamel.yaml import YAML
 from shiftshot.common import shortening
 from shiftshot.common.digests import content_digest
 from shiftshot.common.errors import InputError
+from shiftshot.pipeline.git import git
 from shiftshot.pipeline.params import PARAMS, read_params
 from shiftshot.pipeline.stamps import STAGES, STAMPS, carried
 
@@ -33,10 +34,6 @@ MOST = {
 }
 
 
-class StageError(InputError):
-    """A stage's command failed."""
-
-
 @dataclass(frozen=True)
 class Copy:
     folder: Path
@@ -44,14 +41,14 @@ class Copy:
 
     @classmethod
     def of_revision(cls, study: Path, revision: str, folder: Path) -> Self:
-        with tarfile.open(fileobj=io.BytesIO(_git(study, "archive", "--", revision))) as archive:
+        with tarfile.open(fileobj=io.BytesIO(git(study, "archive", "--", revision))) as archive:
             archive.extractall(folder, filter="data")
         return cls(folder, study)
 
     @classmethod
     def of_workspace(cls, study: Path, folder: Path) -> Self:
         """Without its record of rehearsals, so that its stamps are those of its own code."""
-        listed = _git(study, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        listed = git(study, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
         for name in map(Path, os.fsdecode(listed).split("\0")):
             if (study / name).is_file() and name != carried.FILE:
                 (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -59,7 +56,7 @@ class Copy:
         return cls(folder, study)
 
     def stamps(self) -> dict[str, str]:
-        _git(self.folder, "init")
+        git(self.folder, "init")
         self._shell("sh stages/run check", self.folder)
         files = (self.folder / STAMPS).iterdir()
         return {f.name: f.read_text("utf-8") for f in files if f.is_file() and not f.is_symlink()}
@@ -103,7 +100,7 @@ class Copy:
         if ended.returncode:
             lines = ended.stderr.decode(errors="replace").splitlines() or ["it was killed"]
             cause = lines[-1].removeprefix("error: ")
-            raise StageError(f"the {self.folder.name} code failed: {cause}")
+            raise InputError(f"the {self.folder.name} code failed: {cause}")
 
 
 def outputs_of(stage: Any) -> list[str]:
@@ -122,10 +119,3 @@ def _remove(path: Path) -> None:
         shutil.rmtree(path)
     else:
         path.unlink(missing_ok=True)
-
-
-def _git(folder: Path, *arguments: str) -> bytes:
-    ended = subprocess.run(["git", *arguments], cwd=folder, capture_output=True)
-    if ended.returncode:
-        raise InputError(f"git {arguments[0]}: {ended.stderr.decode(errors='replace').strip()}")
-    return ended.stdout

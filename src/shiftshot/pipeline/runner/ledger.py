@@ -103,7 +103,7 @@ class Ledger:
         """Hash and cache what a stage wrote, and enter it in the lock."""
         stage = self._stages[name]
         with self._locked():
-            stage.save(run_cache=all(o.use_cache or o.is_metric or o.is_plot for o in stage.outs))
+            stage.save(run_cache=True)
             stage.commit()
             _enter_in_lock(stage)
         self.release(name)
@@ -179,7 +179,8 @@ class Ledger:
     def _command(self, stage: Any) -> Command:
         root = os.environ.get("DVC_ROOT", str(self.root))
         lines = stage.cmd.splitlines() if isinstance(stage.cmd, str) else stage.cmd
-        return Command(lines, stage.wdir, {"DVC_ROOT": root, "DVC_STAGE": stage.addressing})
+        told = {"DVC_ROOT": root, "DVC_STAGE": stage.addressing, "SHIFTSHOT_RUNNER": "1"}
+        return Command(lines, stage.wdir, told)
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

@@ -61,16 +61,6 @@ def accuracies(embedded: Embedded, basis: Tensor, steps: int = 0, rate: float = 
     return [solve(*episode) for episode in embedded.episodes]
 
 
-def score_test_classes(
-    model: MultiDomain, domains: Mapping[str, Domain], count: int, steps: int, rate: float
-) -> dict[str, list[float]]:
-    """The accuracies of `count` episodes in each domain."""
-    return {
-        name: accuracies(embed(model, domain, "test", count), model.test_basis(), steps, rate)
-        for name, domain in domains.items()
-    }
-
-
 def summarise(scores: Mapping[str, Sequence[float]], seen: Sequence[str]) -> dict[str, Any]:
     return {
         "in_domain": estimate(s for name, s in scores.items() if name in seen),

@@ -135,7 +135,6 @@ class Learner:
         if plan.embedding != SCRATCH:
             repeat = plan.seeds.index(seed) if plan.is_repeat else None
             self.embedding = Embedding.read(stage.input(Embedding.path(plan.embedding, repeat)))
-        _, channels, size, _ = self.benchmark.images.shape
         trunk = self.embedding.spec.trunk or plan.trunk
         assert trunk
         spec = Spec(
@@ -145,12 +144,9 @@ class Learner:
             bn=plan.bn,
             latent=self.embedding.spec.latent,
             domain_latent=self.embedding.spec.domain_latent,
-            channels=channels,
-            size=size,
+            **plan.spec_for(self.benchmark),
             content=self.benchmark.index.source.content,
             framing=self.benchmark.index.source.framing,
-            domains=len(self.domains),
-            classes=len(self.benchmark.classes("train")),
             turned=plan.budget.turned,
         )
         with seeded(seed, "weights"):

@@ -1,13 +1,12 @@
 """What `check` says before anything long starts: what is left to train, and how to do less."""
 
 import textwrap
-from pathlib import Path
 from typing import Any
 
 import networkx as nx
 from dvc.repo import Repo
 
-from shiftshot.pipeline.graph import pipeline_of
+from shiftshot.pipeline.graph import locked_stamp, pipeline_of, stamped_stages
 from shiftshot.pipeline.runner.costs import planned_minutes
 from shiftshot.pipeline.runner.estimate import duration
 from shiftshot.pipeline.stamps import STAMPS
@@ -20,10 +19,13 @@ def outlook(repo: Repo, profile: str) -> str | None:
     """None if nothing but the experiment is left to train. The stamps must be current."""
     graph = repo.index.graph
     stages = {stage.addressing: stage for stage in graph if pipeline_of(stage) == "thesis"}
-    to_run = {stage for stage in stages.values() if _must_run(stage)}
-    to_run |= {
-        later for stage in to_run if _is_stale(stage) for later in nx.ancestors(graph, stage)
+    stamps = {s: (STAMPS / call.name).read_text("utf-8") for s, call in stamped_stages(repo)}
+    stale = {
+        s for s in stages.values() if s in stamps and stamp_digest(stamps[s]) != locked_stamp(s)
     }
+    to_run = stale.union(
+        filter(_is_missing, stages.values()), *(nx.ancestors(graph, s) for s in stale)
+    )
     first = {stages[EXPERIMENT], *nx.descendants(graph, stages[EXPERIMENT])}
     trainings = [stage for stage in to_run if stage.name.startswith("fit_")]
     if set(trainings) <= first:
@@ -43,14 +45,6 @@ def outlook(repo: Repo, profile: str) -> str | None:
     return f"{textwrap.fill(words, COLUMNS_OF_TEXT)}\n    {command}"
 
 
-def _is_stale(stage: Any) -> bool:
-    stamps = (dep for dep in stage.deps if Path(dep.def_path).parent == STAMPS)
-    return any(
-        stamp_digest(Path(d.fs_path).read_text("utf-8")) != d.hash_info.value for d in stamps
-    )
-
-
-def _must_run(stage: Any) -> bool:
+def _is_missing(stage: Any) -> bool:
     """A model that DVC's cache has, such as the shipped one, is only checked out."""
-    missing = (out for out in stage.outs if out.use_cache and not out.exists)
-    return _is_stale(stage) or any(not out.hash_info or out.changed_cache() for out in missing)
+    return any(out.use_cache and not out.exists and out.changed_cache() for out in stage.outs)

@@ -94,16 +94,8 @@ class Pretraining:
         self.stage, self.plan, self.seed = stage, plan, seed
         self.benchmark, self.store = training.open_data(stage, plan.hardware, plan.data)
         self.domains = plan.training_domains(self.benchmark)
-        _, channels, size, _ = self.benchmark.images.shape
-        spec = PretrainingSpec(
-            settings=plan.settings,
-            trunk=plan.trunk,
-            channels=channels,
-            size=size,
-            classes=len(self.benchmark.classes("train")),
-            domains=len(self.domains),
-            turned=plan.budget.turned,
-        )
+        shape = plan.spec_for(self.benchmark) | {"turned": plan.budget.turned}
+        spec = PretrainingSpec(settings=plan.settings, trunk=plan.trunk, **shape)
         with seeded(seed, "weights"):
             self.model = MODELS.find(plan.model)(spec).to(self.store.device)
 

@@ -38,7 +38,9 @@ def gains_figure(grid: Grid) -> Figure:
         axes.axvline(0, color="0.3", linewidth=0.8)
         axes.set(title=shots_text(shots), ylim=(len(grid.sets) - 0.5, -0.5))
         axes.tick_params(axis="y", length=0)
-    names = [style.words(name) + " (target)" * (name in grid.targets) for name in grid.sets]
+    names = [
+        style.words(name) + (" (target)" if name in grid.targets else "") for name in grid.sets
+    ]
     panels[0].set_yticks(range(len(names)), names)
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=4)
     return figure

@@ -27,15 +27,10 @@ def frame_at(revision: Revision) -> pd.DataFrame:
 def tidy(grid: Grid, seed: int) -> pd.DataFrame:
     """A set is a domain here. Nothing was trained on its classes, so they are all test classes."""
     rows = (
-        {
-            "run": f"{encoder}/{head}",
-            "encoder": encoder,
-            "head": head,
-            "synthetic": run["synthetic"],
-        }
+        {"run": f"{encoder}/{head}", "encoder": encoder, "head": head}
         | {"seed": seed, "classes": "test", "domain": name, "condition": condition}
         | {"role": "target" if name in grid.targets else "development"}
-        | {"shots": int(shots.removeprefix("shot"))}
+        | {"shots": int(shots.removeprefix("shot")), "synthetic": run["synthetic"]}
         | {"episodes": len(run["sets"][name][condition][shots]["correct"])}
         | (accuracy(run, [name], condition, shots) or {})
         for (encoder, head), run in grid.runs.items()

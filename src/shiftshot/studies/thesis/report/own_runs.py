@@ -33,6 +33,6 @@ def _row(name: str, result: Result) -> list[str]:
     if "method" in result:
         model = f"{result['method']}, {result['embedding']}, {result['bn']}"
     seeds = str(len(repeats(result)))
-    oracle = " (oracle)" * result["oracle"]
+    oracle = " (oracle)" if result["oracle"] else ""
     cells = (estimate_text(result[column]) if column in result else "" for column in COLUMNS)
     return [name, model + oracle, seeds, *cells, origin(result)]

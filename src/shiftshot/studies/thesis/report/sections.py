@@ -51,7 +51,9 @@ def claims_table(read: Read) -> Table:
 
 
 def verdict_text(claim: Mapping[str, Any]) -> str:
-    return claim["verdict"].replace("_", " ") + " in direction" * claim.get("in_direction", False)
+    return claim["verdict"].replace("_", " ") + (
+        " in direction" if claim.get("in_direction") else ""
+    )
 
 
 def open_claims_table(read: Read) -> Table:
