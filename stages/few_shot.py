@@ -21,13 +21,11 @@ from shiftshot.studies.training import open_data
 ALIGNED = "aligned_leo"
 
 
-def plan_fit(params: ParamReader, name: str, pretrained: str = "") -> MetaPlan:
+def plan_fit(params: ParamReader, name: str, pretrained: str = SCRATCH) -> MetaPlan:
     """For repeats on an embedding, dvc.yaml names the `pretrained` run that they wait for."""
     plan = few_shot.plan_named(params, name)
-    if plan.is_repeat and pretrained_run(plan.embedding) != (pretrained or SCRATCH):
-        raise InputError(
-            f"dvc.yaml puts {name} on {pretrained or SCRATCH}, but it is on {plan.embedding}"
-        )
+    if plan.is_repeat and pretrained_run(plan.embedding) != pretrained:
+        raise InputError(f"dvc.yaml puts {name} on {pretrained}, but it is on {plan.embedding}")
     return plan
 
 
@@ -57,10 +55,9 @@ def experiment(stage: Stage, chosen: ExperimentPlan) -> None:
     result = combine(few_shot.score_run(stage, chosen, EXPERIMENT))
     write_json(f"metrics/runs/{EXPERIMENT}.json", result)
     headline = {column: result[column]["accuracy"] for column in ("train_domains", "test_domains")}
-    if chosen.own_images:  # Most users care first about their images as they are.
-        for cell in result["per_domain"]:
-            if cell["domain"] == "identity":
-                headline["clean"] = cell["accuracy"]
+    by_domain = {cell["domain"]: cell["accuracy"] for cell in result["per_domain"]}
+    if chosen.own_images and "identity" in by_domain:  # Users care first about their own images.
+        headline["clean"] = by_domain["identity"]
     write_json("metrics/experiment.json", headline)
 
 

@@ -38,9 +38,7 @@ class ClaimsPlan(Plan):
 
 
 def plan_claims(params: ParamReader) -> ClaimsPlan:
-    return ClaimsPlan(
-        runs=(*scored_runs(params), "diva_conv", "aligned_leo"),
-    )
+    return ClaimsPlan(runs=(*scored_runs(params), "diva_conv", "aligned_leo"))
 
 
 def claims(stage: Stage, chosen: ClaimsPlan) -> None:

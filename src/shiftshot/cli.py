@@ -9,7 +9,7 @@ import typer
 
 from shiftshot.commands import label
 from shiftshot.commands.review import review
-from shiftshot.common.errors import InputError
+from shiftshot.common.errors import InputError, exiting_on_errors
 from shiftshot.common.processor import collect_seldom
 
 app = typer.Typer(
@@ -182,17 +182,9 @@ def release(model: Annotated[Literal["robust", "any_pen"], typer.Argument()] = "
 
 def main() -> None:
     collect_seldom()
-    try:
-        if any(
-            argument.startswith(("--model", "--classifier", "--head")) for argument in sys.argv[1:]
-        ):
+    with exiting_on_errors():
+        if any(word.startswith(("--model", "--classifier", "--head")) for word in sys.argv[1:]):
             from shiftshot.commands.own_code import switch_to_study_code
 
             switch_to_study_code(sys.argv[1:])
         app()
-    except InputError as error:
-        sys.exit(f"error: {error}")
-    except OSError as error:
-        from shiftshot.common.errors import explain
-
-        sys.exit(f"error: {explain(error)}")

@@ -52,7 +52,7 @@ def main(stage: Stage, chosen: CorpusPlan) -> None:
     sizes = {}
     for split, wanted in splits.items():
         groups = [*character_groups(characters, split, size), *glyph_groups(fonts, wanted, size)]
-        corpus = Corpus.of(groups + doodles * (split == "train"))
+        corpus = Corpus.of(groups + doodles if split == "train" else groups)
         corpus.write(CORPUS / f"{split}.safetensors")
         sizes[split] = corpus.sizes()
     described = {"synthetic": chosen.synthetic, "font_files": len(fonts), "fonts": settings.fonts}

@@ -105,10 +105,8 @@ def plan_tuned(params: ParamReader, head: str, name: str) -> ScorePlan:
 def tuned(stage: Stage, chosen: ScorePlan, head: str, name: str) -> None:
     chosen.hardware.claim()
     stage.input(inputs.DESCRIBED / "sets" / f"{name}.json")
-    recogniser, (source,) = (
-        chosen.recogniser(chosen.encoder.open(chosen.hardware.device)),
-        chosen.sets,
-    )
+    recogniser = chosen.recogniser(chosen.encoder.open(chosen.hardware.device))
+    (source,) = chosen.sets
     found = inputs.encoded(source, recogniser.encoder)
     options = {"skewed": chosen.entry.skewed, "across": False}
     scores = score_set(recogniser, found, chosen.protocol, chosen.episodes, **options)

@@ -13,7 +13,7 @@ from torch.testing import assert_close
 
 from conftest import ROOT, tiny_model
 from shiftshot import InputError
-from shiftshot.common.errors import explain
+from shiftshot.common.errors import exiting_on_errors
 from shiftshot.common.hardware import Hardware
 from shiftshot.common.statistics import stratified_mean
 from shiftshot.data.benchmark import Benchmark
@@ -88,13 +88,13 @@ def test_a_full_disk_is_named_as_the_cause(benchmark, glyphs, tmp_path, monkeypa
         raise OSError(errno.ENOSPC, "No space left on device")
 
     monkeypatch.setattr(Path, "write_bytes", full)
-    with pytest.raises(OSError) as raised:
+    with pytest.raises(SystemExit) as raised, exiting_on_errors():
         run(tiny_model(), benchmark, 1, tmp_path / "run.pt")
-    assert explain(raised.value) == "No space left on device"
+    assert raised.value.code == "error: No space left on device"
     monkeypatch.setattr("shutil.disk_usage", lambda _: SimpleNamespace(free=10_000))
-    with pytest.raises(OSError) as raised:
+    with pytest.raises(SystemExit) as raised, exiting_on_errors():
         build_corrupted(glyphs, tmp_path)
-    assert explain(raised.value) == f"{tmp_path}: No space left on device"
+    assert raised.value.code == f"error: {tmp_path}: No space left on device"
     assert not list(tmp_path.iterdir())
 
 

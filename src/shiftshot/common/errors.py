@@ -1,6 +1,7 @@
 """Errors that the user can act on. Commands and stages print them without a traceback."""
 
 import os
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -21,10 +22,18 @@ def unknown(key: str, value: object, choices: Iterable[object]) -> InputError:
     return InputError(f"{key}: {value!r} is not one of {', '.join(map(str, choices))}")
 
 
-def explain(error: OSError) -> str:
-    """One line for what the system refused, such as a write to a full disk."""
-    where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
-    return f"{where}{error.strerror or error}"
+@contextmanager
+def exiting_on_errors() -> Iterator[None]:
+    """End with one line for bad input, or for what the system refused, such as a full disk."""
+    try:
+        yield
+    except InputError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        where = f"{os.fsdecode(error.filename)}: " if error.filename else ""
+        sys.exit(f"error: {where}{error.strerror or error}")
+    except KeyboardInterrupt:
+        sys.exit(130)
 
 
 @contextmanager

@@ -10,17 +10,11 @@ from typing import Any
 Spec = dict[str, Any]
 
 TRUNK = {"tail": "pooled"}
+ROBUST = {"shift_odds": {}, "clean_share": 0.0, "corrupted_odds": 1.0, "orientations": 1}
 # By a setting that only that method and its heirs have.
 METHODS: dict[str, Spec] = {
     "alignment_rate": {"alignment_step": "plain"},
-    "shift_chance": {
-        "shift_odds": {},
-        "clean_share": 0.0,
-        "corrupted_odds": 1.0,
-        "cleaner": None,
-        "cleaner_share": 0.5,
-        "orientations": 1,
-    },
+    "shift_chance": {**ROBUST, "cleaner": None, "cleaner_share": 0.5},
 }
 DECODER = {"decoder": "shallow", "likelihood": "bernoulli", "error_floor": 0.003}
 PRETRAINED: dict[str, Spec] = {
@@ -29,13 +23,8 @@ PRETRAINED: dict[str, Spec] = {
     "diva": {"stored_as": "float32", **DECODER, "free_nats_x": 0.0},
 }
 # The first classifiers crop photographs, and read drawings with the first ink finder.
-CLASSIFIER: Spec = {
-    "label_type": None,
-    "familiar_above": None,
-    "windows": {},
-    "whole": False,
-    "reading": 1,
-}
+FIRST_FRAMING = {"whole": False, "reading": 1, "windows": {}}
+CLASSIFIER: Spec = {"label_type": None, "familiar_above": None, **FIRST_FRAMING}
 # The first priors name their backbone, and not its weights. Those of the default one are known.
 WEIGHTS = {"facebook/dinov2-small": "5fd199989e35661c"}
 

@@ -1,4 +1,4 @@
-"""The processor's name, to go beside a timing. It needs no torch."""
+"""This processor's name, and this process's garbage collector. Neither needs torch."""
 
 import atexit
 import gc

@@ -168,7 +168,8 @@ def _from_bands(found: Bands, bands: Sequence[int]) -> Picture:
     if count > 1 and max(bands, default=1) > count:
         raise InputError(f"it has {count} bands, and --channels asks for band {max(bands)}")
     chosen = [band - 1 for band in bands] if bands and count > 1 else list(range(min(3, count)))
-    chosen += chosen[:1] * (len(chosen) == 2)  # Magenta and green, as microscopists show two.
+    if len(chosen) == 2:  # Magenta and green, as microscopists show two.
+        chosen += chosen[:1]
 
     def plane(band: int) -> np.ndarray:
         image = Image.fromarray(_reduced(found.values[..., band]))

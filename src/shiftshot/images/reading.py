@@ -88,7 +88,7 @@ def frame(position: int, image: ImageLike, framing: Framing) -> Framed:
     framed, notes = framing(picture), [picture.note]
     if framing.content == "drawings":
         known = picture.pixels if picture.cutout is None else picture.cutout
-        notes += ["no ink was found, so it frames to nothing"] * (not framed.any())
+        notes += [] if framed.any() else ["no ink was found, so it frames to nothing"]
     else:
         known, levels = framed, picture.levels
         notes += [doubt(levels, framing.windows.get(levels.kind))] if levels else []

@@ -58,10 +58,8 @@ class AlignedLeo(GrLeo):
 
     def _align(self, excess: Callable[..., Tensor], scale: Tensor, shift: Tensor) -> list[Tensor]:
         """Lower each task's `excess(scale, shift)` towards zero."""
-        rate, steps = (
-            self.settings.alignment_rate,
-            self.settings.alignment_steps * (not self.training),
-        )
+        rate = self.settings.alignment_rate
+        steps = 0 if self.training else self.settings.alignment_steps
         if self.settings.alignment_step == "plain":
             return layers.descend(lambda *x: excess(*x).sum(), [scale, shift], [rate] * 2, steps)
         affine = torch.cat([scale, shift], 1)

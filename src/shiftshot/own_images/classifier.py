@@ -32,7 +32,7 @@ from shiftshot.own_images.inputs import checked_labels, joined_labels, listed
 from shiftshot.own_images.options import RIDGE, ContentChoice, Device, Options
 from shiftshot.own_images.storage import Answering, ClassifierState
 from shiftshot.transfer.calibration import STRANGER, calibrated
-from shiftshot.transfer.embedding import Batch, embed
+from shiftshot.transfer.embedding import EncodedBatch, embed
 from shiftshot.transfer.fitted import Answers
 from shiftshot.transfer.recogniser import Recogniser
 
@@ -214,13 +214,15 @@ class FewShotClassifier(
         unknown = (probabilities.max(1) < below) | (familiarity <= min(below, STRANGER))
         return np.where(unknown, UNKNOWN, labels.astype(object))
 
-    def _answered(self, X: Iterable[ImageLike], faults: Faults) -> Iterator[tuple[Batch, Answers]]:
+    def _answered(
+        self, X: Iterable[ImageLike], faults: Faults
+    ) -> Iterator[tuple[EncodedBatch, Answers]]:
         """Batches with their answers, as they come. With `together`, all are one batch."""
         task = self._state.task
         if self.together:
             task.recogniser.joined()  # It may refuse, and should before the images are read.
         batches = self._read(X, faults)
-        for batch in Batch.joined(batches) if self.together else batches:
+        for batch in EncodedBatch.joined(batches) if self.together else batches:
             yield batch, task.answers(batch.rows, bool(self.together))
 
     def save(self, path: Path | str) -> None:
@@ -257,7 +259,7 @@ class FewShotClassifier(
         check_is_fitted(self)
         return self._held
 
-    def _read(self, X: Iterable[ImageLike], faults: Faults) -> Iterator[Batch]:
+    def _read(self, X: Iterable[ImageLike], faults: Faults) -> Iterator[EncodedBatch]:
         """Other images, as the examples were read."""
         return embed(X, self._state.task.recogniser.encoder, self._state.framing, faults)
 

@@ -21,7 +21,7 @@ from shiftshot.own_images.figures import check_picture_path
 from shiftshot.own_images.labels_file import as_text, read_labels
 from shiftshot.own_images.sheet import Sheet
 from shiftshot.own_images.storage import ClassifierState
-from shiftshot.transfer.embedding import Batch
+from shiftshot.transfer.embedding import EncodedBatch
 
 
 class Reader(Faults):
@@ -131,7 +131,11 @@ def _outside(into: Path, queries: Sequence[Path], reader: Reader) -> Iterator[Pa
 
 
 def _add_to_sheet(
-    sheet: Sheet, state: ClassifierState, batch: Batch, answers: np.ndarray, probabilities: Tensor
+    sheet: Sheet,
+    state: ClassifierState,
+    batch: EncodedBatch,
+    answers: np.ndarray,
+    probabilities: Tensor,
 ) -> None:
     confidences, labels = probabilities.max(1)
     order = confidences.argsort(stable=True).tolist() if sheet.doubtful else range(len(labels))

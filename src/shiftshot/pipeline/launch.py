@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from shiftshot.common.errors import InputError, explain, unsupported_operations_named
+from shiftshot.common.errors import InputError, exiting_on_errors, unsupported_operations_named
 from shiftshot.common.processor import collect_seldom
 from shiftshot.pipeline.params import ParamReader, in_study
 from shiftshot.pipeline.receipts import RECEIPTS
@@ -22,9 +22,8 @@ def launch(name: str, *arguments: str) -> None:
         # DVC is about to record that this stage ran with its stamp.
         stamp = STAMPS / call.name
         under_dvc = "DVC_STAGE" in os.environ and stamp.exists()
-        if under_dvc and stamp.read_text() != Carried().applied(
-            call.name, call.stamp(plan, stage.source)
-        ):
+        now = Carried().applied(call.name, call.stamp(plan, stage.source))
+        if under_dvc and stamp.read_text() != now:
             raise InputError(
                 f"the settings or code of {call.name} changed after `check` ran; "
                 "run the command again, without --single-item"
@@ -53,11 +52,5 @@ if __name__ == "__main__":
     collect_seldom()
     if data := os.environ.get("SHIFTSHOT_DATA"):
         os.environ["SHIFTSHOT_DATA"] = str(in_study(Path(data)))
-    try:
+    with exiting_on_errors():
         launch(*sys.argv[1:])
-    except InputError as error:
-        sys.exit(f"error: {error}")
-    except OSError as error:
-        sys.exit(f"error: {explain(error)}")
-    except KeyboardInterrupt:
-        sys.exit(130)

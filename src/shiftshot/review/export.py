@@ -21,7 +21,7 @@ from shiftshot.own_images.storage import Answering, ClassifierState
 from shiftshot.review.labels import NONE
 from shiftshot.review.session import Session
 from shiftshot.transfer.calibration import calibrated
-from shiftshot.transfer.embedding import Batch, embed
+from shiftshot.transfer.embedding import EncodedBatch, embed
 
 PERSON = "person"
 Folders = Literal["all", "person", "none"]
@@ -89,7 +89,7 @@ def classifier_of(session: Session) -> ClassifierState:
         raise InputError("it needs examples of two classes.")
     recogniser, framing = collection.choice.recogniser, collection.choice.framing
     files, faults = [collection.files[number] for number in numbers], Faults()
-    read = list(Batch.joined(embed(files, recogniser.encoder, framing, faults)))
+    read = list(EncodedBatch.joined(embed(files, recogniser.encoder, framing, faults)))
     faults.raise_all()
     classes, labels = np.unique([marks[number].label for number in numbers], return_inverse=True)
     task = calibrated(recogniser, read[0].rows, torch.tensor(labels))

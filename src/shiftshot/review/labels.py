@@ -136,7 +136,11 @@ class Labels:
             self.steps.append(_Step(self.version, self._words(change), classes, earlier))
         if change.do in ("rename", "remove"):
             place = classes.index(name)
-            classes = [*classes[:place], *[to] * (to not in ("", *classes)), *classes[place + 1 :]]
+            classes = [
+                *classes[:place],
+                *([] if to in ("", *classes) else [to]),
+                *classes[place + 1 :],
+            ]
         added = [name] if change.do == "add" else [mark.label for mark in marks.values() if mark]
         self.classes = [known for known in dict.fromkeys([*classes, *added]) if known != NONE]
         self._set(marks)
@@ -154,7 +158,7 @@ class Labels:
         if change.do != "label":
             return f"{change.do} {change.name}"
         count, mark = len(change.marks), next(iter(change.marks.values()))
-        pictures = f"{count:,} picture{'s' * (count > 1)}"
+        pictures = f"{count:,} picture{'s' if count > 1 else ''}"
         if not mark:
             return f"unlabel {pictures}"
         return f"label {pictures} as {'none of these' if mark.label == NONE else mark.label}"

@@ -149,7 +149,7 @@ class Session:
     def questions(self) -> list[int]:
         marks = self.marks()
         asked = [number for number in self.opinions.questions if number not in marks]
-        return list(dict.fromkeys([*asked, *self.unlabelled(3 * (len(asked) < 3))]))
+        return list(dict.fromkeys([*asked, *self.unlabelled(3 if len(asked) < 3 else 0)]))
 
     def groups(self) -> list[list[int]]:
         numbers = np.array(self.unlabelled(CLUSTERED), int)

@@ -23,7 +23,7 @@ MOST_AT_ONCE = 256
 THUMBNAIL = 56
 
 
-class Batch(NamedTuple):
+class EncodedBatch(NamedTuple):
     images: list[Framed]  # Those that came from the cache hold only a thumbnail.
     rows: Tensor
 
@@ -31,7 +31,7 @@ class Batch(NamedTuple):
         return torch.cat([thumbnails(torch.from_numpy(f.image)[None]) for f in self.images])
 
     @staticmethod
-    def joined(batches: Iterable["Batch"]) -> Iterator["Batch"]:
+    def joined(batches: Iterable["EncodedBatch"]) -> Iterator["EncodedBatch"]:
         """One batch of them all, if there are any. It keeps only thumbnails."""
         images, rows = [], []
         for batch in batches:
@@ -39,7 +39,7 @@ class Batch(NamedTuple):
             images += [f._replace(image=x) for f, x in zip(batch.images, small, strict=True)]
             rows.append(batch.rows)
         if rows:
-            yield Batch(images, torch.cat(rows))
+            yield EncodedBatch(images, torch.cat(rows))
 
 
 @dataclass
@@ -56,7 +56,7 @@ def embed(
     faults: Faults,
     *,
     cached: bool = True,
-) -> Iterator[Batch]:
+) -> Iterator[EncodedBatch]:
     """Batches in the order given. Broken images go to `faults`, and are left out."""
     identity = cached and encoder.identity and f"{encoder.identity} {framing}"
     cache = FeatureCache.of_user(identity) if identity else None
@@ -76,7 +76,7 @@ def embed(
             entry = cache.get(content := framed.digest)
         return _Read(framed, content or "", torch.tensor(entry["row"]) if entry else None)
 
-    def finished(batch: list[_Read]) -> Batch:
+    def finished(batch: list[_Read]) -> EncodedBatch:
         new = [item for item in batch if item.row is None]
         rows = encoder(stacked(item.framed.image for item in new)) if new else torch.empty(0)
         for item, row in zip(new, rows, strict=True):
@@ -84,7 +84,7 @@ def embed(
             if cache:
                 cache.put(item.content, _entry(item.framed, row))
         whole = [item.row for item in batch if item.row is not None]
-        return Batch([item.framed for item in batch], torch.stack(whole))
+        return EncodedBatch([item.framed for item in batch], torch.stack(whole))
 
     batch, at_once = list[_Read](), batch_size(framing, encoder.device)
     for item in read_ahead(read, enumerate(images)):
@@ -116,11 +116,12 @@ def thumbnails(framed: Tensor) -> Tensor:
 
 
 def _entry(framed: Framed, row: Tensor) -> Entry:
-    words = f"{framed.digest}{framed.note or ''}".encode()
     picture = thumbnails(stacked([framed.image]))[0].contiguous().numpy()
-    return {"row": row.numpy(), "thumbnail": picture, "words": np.frombuffer(words, np.uint8)}
+    texts = {"digest": framed.digest, "note": framed.note or ""}
+    words = {key: np.frombuffer(text.encode(), np.uint8) for key, text in texts.items()}
+    return {"row": row.numpy(), "thumbnail": picture, **words}
 
 
 def _recalled(position: int, name: str, entry: Entry) -> Framed:
-    words = entry["words"].tobytes().decode()
-    return Framed(position, name, entry["thumbnail"], words[:16], words[16:] or None)
+    digest, note = (entry[key].tobytes().decode() for key in ("digest", "note"))
+    return Framed(position, name, entry["thumbnail"], digest, note or None)

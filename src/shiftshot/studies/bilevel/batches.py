@@ -11,12 +11,12 @@ from shiftshot.common.seeds import derive_seed
 from shiftshot.studies.bilevel.domain import Domain
 
 
-class Batch(NamedTuple):
+class JointBatch(NamedTuple):
     images: Tensor  # uint8 [images, 3, size, size], domain after domain.
     labels: list[Tensor]  # For each domain, positions among its training classes.
 
 
-def draw_batch(domains: Sequence[Domain], sizes: Sequence[int], seed: int, step: int) -> Batch:
+def draw_batch(domains: Sequence[Domain], sizes: Sequence[int], seed: int, step: int) -> JointBatch:
     """The training batch of one `step`, with `sizes[k]` images of `domains[k]`.
 
     It depends on no other step, so batches can be drawn in any order, and training can resume.
@@ -28,4 +28,4 @@ def draw_batch(domains: Sequence[Domain], sizes: Sequence[int], seed: int, step:
         positions = rng.integers([domain.count(label) for label in classes]).tolist()
         images.append(domain.read(list(zip(classes, positions, strict=True))))
         labels.append(torch.from_numpy(drawn))
-    return Batch(torch.cat(images), labels)
+    return JointBatch(torch.cat(images), labels)

@@ -12,7 +12,7 @@ from shiftshot.bilevel.backbone import augment
 from shiftshot.bilevel.models import MultiDomain
 from shiftshot.bilevel.settings import Schedule
 from shiftshot.common.ahead import read_ahead
-from shiftshot.studies.bilevel.batches import Batch, draw_batch
+from shiftshot.studies.bilevel.batches import JointBatch, draw_batch
 from shiftshot.studies.bilevel.domain import Domain
 from shiftshot.studies.bilevel.evaluation import Embedded, accuracies, embed
 from shiftshot.training.loop import Curve, Job, Step, seeded, train
@@ -50,7 +50,7 @@ def train_model(
     device = job.hardware.torch_device()
     with seeded(job.seed, "weights"):
         model = make([len(domain.splits["train"]) for domain in domains]).to(device)
-    batches: Iterator[Batch] | None = None
+    batches: Iterator[JointBatch] | None = None
 
     def losses(step: Step) -> dict[str, Tensor]:
         nonlocal batches

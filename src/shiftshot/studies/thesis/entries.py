@@ -1,4 +1,4 @@
-"""The entries under `runs` in params.yaml."""
+"""The groups under `runs` in params.yaml, and their entries. Each group is a stage of dvc.yaml."""
 
 from typing import Annotated, Any, Literal
 
@@ -24,9 +24,8 @@ class Shares(Config):
     brief: PositiveFloat = 0.15
 
     def of(self, budget: Budget, images: int) -> int:
-        return max(
-            1, round(images * (getattr(self, budget) if isinstance(budget, str) else budget))
-        )
+        share = getattr(self, budget) if isinstance(budget, str) else budget
+        return max(1, round(images * share))
 
 
 class Repeatable(Config):

@@ -221,9 +221,8 @@ def _check_run(key: str, run: Run, params: Params) -> None:
 def _check_task_shapes(params: Params, profile: Profile) -> None:
     """Every task must fit the data, which is known without building it."""
     if params.data.source == "folder":
-        plan = plan_folder(
-            in_study(params.data.folder), params.data, Faults()
-        )  # `data` names them.
+        # The `data` stage names the faults.
+        plan = plan_folder(in_study(params.data.folder), params.data, Faults())
         domains, classes, counts = plan.domains, plan.classes, plan.counts
     else:
         corrupted_domains(params.data)

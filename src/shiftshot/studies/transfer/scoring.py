@@ -29,7 +29,7 @@ def score_set(
     for crossing, uneven, shot in product({False, across}, {False, skewed}, protocol.shots):
         if episodes := _episodes(found, protocol, shot, count, crossing, uneven):
             scored = zip(score_episodes(recogniser, found.rows, episodes), episodes, strict=True)
-            condition = ("across" if crossing else "within") + "_skewed" * uneven
+            condition = ("across" if crossing else "within") + ("_skewed" if uneven else "")
             results.setdefault(condition, {})[f"shot{shot}"] = {
                 "digest": _digest(episodes[:2], len(found.rows)),
                 "correct": [int((s.argmax(1) == episode.answers).sum()) for s, episode in scored],
@@ -67,7 +67,7 @@ def _sources(
     names = list(found.domains)
     for first, second in permutations(names, 2) if across else zip(names, names, strict=True):
         given, asked = found.domains[first], found.domains[second]
-        spare = {c: len(asked.get(c, ())) - shot * (not across) for c in given}
+        spare = {c: len(asked.get(c, ())) - (0 if across else shot) for c in given}
         members = {c: r for c, r in given.items() if len(r) >= shot and spare[c] >= FEWEST_QUERIES}
         if len(members) >= protocol.way:
             queries = min(protocol.queries, *(spare[c] for c in members))

@@ -42,11 +42,8 @@ class BackboneEncoder(Encoder):
         folder, self.revision = hub.locate(name)
         network, self._processor, self._can_pool = hub.load(name, folder)
         hardware = Hardware.model_validate({"device": device, "precision": precision})
-        self.name, self.device, self.dtype = (
-            name,
-            hardware.torch_device(),
-            hardware.training_dtype(),
-        )
+        self.name, self.device = name, hardware.torch_device()
+        self.dtype = hardware.training_dtype()
         self._timm = getattr(network, "timm_model", None)
         if (self.device.type, self.dtype) == ("cpu", torch.bfloat16) and not self._timm:
             network.set_attn_implementation("eager")  # There the fused kernel is the slower one.

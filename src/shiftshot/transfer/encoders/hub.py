@@ -28,7 +28,7 @@ class Located(NamedTuple):
     revision: str  # A commit of the hub, or a digest of a folder's listing.
 
 
-def locate(name: str, download: bool = True) -> Located:
+def locate(name: str) -> Located:
     """A model's files, on this machine."""
     if (folder := Path(name)).is_dir():
         files = sorted(file for pattern in FILES for file in folder.glob(pattern))
@@ -45,7 +45,7 @@ def locate(name: str, download: bool = True) -> Located:
         if _has_weights(folder):
             return Located(folder, folder.name)
     try:
-        folder = Path(snapshot_download(repository, local_files_only=not download, **options))
+        folder = Path(snapshot_download(repository, **options))
     except Exception as error:  # The hub and its HTTP client each have errors of their own.
         raise InputError(
             f"backbone: {name} is no folder here, and could not be downloaded. Check the name and "
