@@ -20,6 +20,7 @@ app = typer.Typer(
 )
 
 Jobs = Annotated[int | None, typer.Option(min=1, help="Stages at once. Default: as many as fit.")]
+FIRST = ["experiment"]
 COMPARED = (
     "A run, or [ENCODER/]HEAD of the benchmark; `workspace`, a DVC experiment or a git revision, "
     "for its experiment; or REV:RUN."
@@ -28,8 +29,7 @@ COMPARED = (
 
 @app.command()
 def init(
-    folder: Path,
-    profile: Annotated[str | None, typer.Option(help="demo, cpu or thesis.")] = None,
+    folder: Path, profile: Annotated[str | None, typer.Option(help="demo, cpu or thesis.")] = None
 ) -> None:
     """Write a complete, editable study into a new folder."""
     from shiftshot.commands.scaffold import create_study
@@ -68,28 +68,21 @@ def repro(
     ] = False,
     dry: Annotated[bool, typer.Option("--dry", help="Only say what would run.")] = False,
     check: Annotated[
-        bool,
-        typer.Option("--check", help="Fail if a lock is stale. Missing models do not count."),
+        bool, typer.Option("--check", help="Fail if a lock is stale. Missing models do not count.")
     ] = False,
 ) -> None:
     """Like `dvc repro`, with independent stages side by side."""
     from shiftshot.pipeline.runner import reproduce, stale_in_lock, stale_stages
 
+    named = targets or ()
     if check:
-        if names := stale_in_lock(targets or ()):
+        if names := stale_in_lock(named):
             raise InputError(f"the lock is stale for {', '.join(names)}")
         print("The lock is current.")
     elif dry:
-        stale = stale_stages(targets or (), allow_missing, force)
+        stale = stale_stages(named, allow_missing, force)
         print("\n".join(f"{name}: {why}" for name, why in stale.items()) or "Nothing is stale.")
-    elif reproduce(
-        targets or (),
-        jobs,
-        scheduler,
-        force=force,
-        allow_missing=allow_missing,
-        first=["experiment"],
-    ):
+    elif reproduce(named, jobs, scheduler, force=force, allow_missing=allow_missing, first=FIRST):
         raise typer.Exit(1)
 
 
@@ -105,11 +98,7 @@ def rehearse(
     from shiftshot.pipeline import rehearsal
 
     stale = rehearsal.rehearse(revision, only or (), jobs)
-    print(
-        f"Still stale: {len(stale)}.",
-        *(f"{name}: {why}" for name, why in stale.items()),
-        sep="\n  ",
-    )
+    print(f"Still stale: {len(stale)}.", *(f"{n}: {why}" for n, why in stale.items()), sep="\n  ")
 
 
 @app.command()

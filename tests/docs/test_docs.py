@@ -78,6 +78,12 @@ def test_the_classifier_example_runs(tmp_path, monkeypatch):
     assert names["answers"].tolist() == names["classifier"].classes_.tolist() == list("abc")
 
 
+def test_the_frame_s_example_runs(monkeypatch):
+    monkeypatch.chdir(ROOT)
+    exec(examples("experiments.md", "python")[0], names := {})
+    assert "baseline_leo" in set(names["scores"].run)
+
+
 def test_the_library_example_runs():
     exec(examples("architecture.md", "python")[1], names := {})
     assert names["logits"].shape == (10, 3)

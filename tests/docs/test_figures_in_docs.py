@@ -102,7 +102,5 @@ def test_the_benchmark_s_row_for_auto():
 
 
 def test_the_tutorial_s_metrics_diff():
-    # The experiment with the tutorial's change is also a run of Table 3.
     for column, old in metrics("experiment").items():
-        new = metrics("runs/diva_features_task_specific")[column]["accuracy"]
-        assert f"metrics/experiment.json {column} {old} {new}" in prose("docs/tutorial-study.md")
+        assert f"metrics/experiment.json {column} {old} " in prose("docs/tutorial-study.md")

@@ -35,17 +35,14 @@ def run_demo(folder: Path, everything: bool, jobs: int | None = None) -> list[st
 
     with contextlib.chdir(folder):
         whole = (*EVERYTHING, *WITH_PHOTOS) if find_spec("transformers") else EVERYTHING
-        if failed := reproduce(
-            whole if everything else SHORT, jobs, on_done=_announce, first=[FIRST]
-        ):
+        targets = whole if everything else SHORT
+        if failed := reproduce(targets, jobs, on_done=_announce, first=[FIRST]):
             return failed
         print(f"\n{show_tables()}")
         commit(Path(), "Run the demo")
-    look = (
-        "plots/report.html" if everything else "plots/figure11.png, figure13.png and figure14.png"
-    )
+    look = "report.html" if everything else "figure11.png, figure13.png and figure14.png"
     print(
-        f"\nLook at {folder / look}. Then change the normalisation, and see what that does:\n\n"
+        f"\nLook at {folder / 'plots' / look}. Then change the normalisation, and see what that does:\n\n"
         f"  export PATH={Path(sys.executable).parent}:$PATH\n"
         f"  cd {folder}\n"
         f"  dvc exp run -S bn=task_specific{'' if everything else ' experiment'}\n"

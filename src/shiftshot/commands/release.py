@@ -47,9 +47,8 @@ def _robust() -> dict[str, Any]:
         raise InputError(f"only a model trained on Omniglot is released, not on {data}")
     scores = result | shifted["robust"]
     cells = {s: estimate_text(scores[f"{s}_domains"]) for s in ("train", "test", "held_out")}
-    return (
-        result | result["protocol"] | cells | {"size": load_model(model_file("robust")).spec.size}
-    )
+    size = load_model(model_file("robust")).spec.size
+    return result | result["protocol"] | cells | {"size": size}
 
 
 def _any_pen() -> dict[str, Any]:

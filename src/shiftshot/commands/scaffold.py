@@ -23,11 +23,8 @@ LEFT_OUT = shutil.ignore_patterns("__pycache__", "_study", "dvc.lock", carried.F
 def template() -> Path:
     """The checkout that this code runs from, or else the copy that a wheel carries."""
     checkout = PACKAGE.parents[1]
-    return (
-        checkout
-        if PACKAGE.parent.name == "src" and (checkout / "dvc.yaml").exists()
-        else PACKAGE / "_study"
-    )
+    is_checkout = PACKAGE.parent.name == "src" and (checkout / "dvc.yaml").exists()
+    return checkout if is_checkout else PACKAGE / "_study"
 
 
 def create_study(folder: Path, profile: str | None = None) -> None:

@@ -1,21 +1,27 @@
 """The two copies of a study that a rehearsal runs: the old code's, and the new."""
 
 import io
+import multiprocessing
 import os
+import runpy
+import shlex
 import shutil
-import subprocess
 import sys
 import tarfile
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any, Self
 
+from dvc.utils.fs import remove
 from ruamel.yaml import YAML
+from threadpoolctl import threadpool_limits
 
 from shiftshot.common import shortening
 from shiftshot.common.digests import content_digest
 from shiftshot.common.errors import InputError
 from shiftshot.pipeline.git import git
+from shiftshot.pipeline.graph import LAUNCHER
 from shiftshot.pipeline.params import PARAMS, read_params
 from shiftshot.pipeline.stamps import STAGES, STAMPS, carried
 
@@ -32,6 +38,10 @@ MOST = {
     ".mine.fresh_steps": 5,
     ".omniglot_classes": 10,
 }
+# Importing these would otherwise take half of a rehearsal's time.
+LIBRARIES = ["torch._dynamo", "scipy.ndimage", "transformers.models.dinov2.modeling_dinov2", "timm"]
+FORKS = multiprocessing.get_context("forkserver")
+FORKS.set_forkserver_preload([__name__, *LIBRARIES])
 
 
 @dataclass(frozen=True)
@@ -76,7 +86,7 @@ class Copy:
     def run(self, stage: Any) -> dict[str, str]:
         """Run a DVC stage here, and return the digest of each of its outputs."""
         for path in outputs_of(stage):
-            _remove(self.folder / path)
+            remove(str(self.folder / path))
         lines = stage.cmd.splitlines() if isinstance(stage.cmd, str) else stage.cmd or ()
         for line in lines:
             self._shell(line, self.folder / os.path.relpath(stage.wdir, stage.repo.root_dir))
@@ -85,7 +95,7 @@ class Copy:
     def take_outputs(self, stage: Any, other: "Copy") -> None:
         for path in outputs_of(stage):
             source, target = other.folder / path, self.folder / path
-            _remove(target)
+            remove(str(target))
             target.parent.mkdir(parents=True, exist_ok=True)
             if source.is_dir():
                 shutil.copytree(source, target, copy_function=os.link)
@@ -93,14 +103,32 @@ class Copy:
                 os.link(source, target)
 
     def _shell(self, line: str, folder: Path) -> None:
-        environment = {k: v for k, v in os.environ.items() if k not in ("DVC_STAGE", "PYTHONPATH")}
-        environment |= {"DVC_ROOT": str(self.study), "SHIFTSHOT_PYTHON": sys.executable}
-        environment |= {shortening.VARIABLE: "1", "OMP_NUM_THREADS": "1"}
-        ended = subprocess.run(line, shell=True, cwd=folder, env=environment, capture_output=True)
-        if ended.returncode:
-            lines = ended.stderr.decode(errors="replace").splitlines() or ["it was killed"]
-            cause = lines[-1].removeprefix("error: ")
-            raise InputError(f"the {self.folder.name} code failed: {cause}")
+        with NamedTemporaryFile("r", errors="replace", dir=self.folder.parent) as log:
+            process = FORKS.Process(target=self._forked, args=(line, folder, log.name))
+            process.start()
+            process.join()
+            if process.exitcode:
+                cause = (log.read().splitlines() or ["it was killed"])[-1].removeprefix("error: ")
+                raise InputError(f"the {self.folder.name} code failed: {cause}")
+
+    def _forked(self, line: str, folder: Path, log: str) -> None:
+        """Do what `stages/run` does, in a process that has already imported the libraries."""
+        os.chdir(folder)
+        os.environ.pop("DVC_STAGE", None)
+        os.environ |= {
+            "DVC_ROOT": str(self.study),
+            shortening.VARIABLE: "1",
+            "OMP_NUM_THREADS": "1",
+        }
+        for stream in (1, 2):
+            os.dup2(os.open(log, os.O_WRONLY | os.O_APPEND), stream)
+        if not line.startswith(LAUNCHER):
+            os.execvp("sh", ["sh", "-c", line])
+        for name in [name for name in sys.modules if name.partition(".")[0] == "shiftshot"]:
+            del sys.modules[name]  # This copy's own package takes its place.
+        sys.path[:0], sys.argv = [str(self.folder), str(self.folder / "src")], shlex.split(line)[1:]
+        with threadpool_limits(1):
+            runpy.run_module("shiftshot.pipeline.launch", run_name="__main__")
 
 
 def outputs_of(stage: Any) -> list[str]:
@@ -112,10 +140,3 @@ def _shrunken(value: Any, key: str = "") -> Any:
         return {name: _shrunken(item, f"{key}.{name}") for name, item in value.items()}
     most = next((most for end, most in MOST.items() if key.endswith(end)), None)
     return min(value, most) if most and isinstance(value, int) else value
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
