@@ -42,7 +42,8 @@ def run_demo(folder: Path, everything: bool, jobs: int | None = None) -> list[st
         commit(Path(), "Run the demo")
     look = "report.html" if everything else "figure11.png, figure13.png and figure14.png"
     print(
-        f"\nLook at {folder / 'plots' / look}. Then change the normalisation, and see what that does:\n\n"
+        f"\nLook at {folder / 'plots' / look}. Then change the normalisation, "
+        "and see what that does:\n\n"
         f"  export PATH={Path(sys.executable).parent}:$PATH\n"
         f"  cd {folder}\n"
         f"  dvc exp run -S bn=task_specific{'' if everything else ' experiment'}\n"
