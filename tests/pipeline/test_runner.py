@@ -116,6 +116,23 @@ def test_a_second_command_is_refused_a_stage_that_is_running(study, second):
     assert finish(study, "dvc", "status", "--quiet", "slow", "quick")[1] == 0
 
 
+def test_no_lock_is_left_open_for_python_to_close_as_it_exits(study, monkeypatch):
+    held = []
+
+    @contextlib.contextmanager
+    def rwlock(*arguments):
+        held.append(arguments)
+        yield
+        held.remove(arguments)
+
+    monkeypatch.setattr("shiftshot.pipeline.runner.ledger.rwlock", rwlock)
+    monkeypatch.chdir(study)
+    with open_ledger(["quick"]) as ledger:
+        ledger.start("quick", force=True)
+        assert held
+    assert not held
+
+
 def test_ctrl_c_leaves_no_child_behind(study):
     (study / "hold").touch()
     with running(study, "shiftshot", "repro", "--jobs", "2") as runner:

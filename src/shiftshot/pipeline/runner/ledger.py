@@ -9,7 +9,7 @@ import os
 import subprocess
 import sys
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -164,7 +164,8 @@ class Ledger:
         written = [out.fs_path for name in names for out in self._stages[name].outs]
         command = " ".join(sys.argv)  # As DVC names it, so that its own work here is not refused.
         hardlink = self.repo.config["core"].get("hardlink_lock", False)
-        return rwlock(self.repo.tmp_dir, self.repo.fs, command, read, written, hardlink)
+        lock = rwlock(self.repo.tmp_dir, self.repo.fs, command, read, written, hardlink)
+        return lock if names else nullcontext()  # One that is open as Python exits can hang it.
 
     def _collect(self, target: str) -> list[Any]:
         return self.repo.stage.collect(target)
