@@ -14,6 +14,10 @@ from shiftshot.common.files import read_json
 from shiftshot.pipeline.params import read_params
 from shiftshot.studies.thesis.settings import check_params
 
+WRITTEN_BY_THE_READER = {
+    "src/shiftshot/methods/matching_net.py",
+    "src/shiftshot/transfer/heads/neighbours.py",
+}
 PAGES = [
     ROOT / "README.md",
     ROOT / "CONTRIBUTING.md",
@@ -101,7 +105,7 @@ def test_links_and_source_paths_exist(page):
         assert (page.parent / link).exists(), link
     for link, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)", text):
         assert anchor in anchors(page.parent / link if link else page), f"{link}#{anchor}"
-    for path in re.findall(r"`((?:\w+/)+\w+\.py)`", text):
+    for path in set(re.findall(r"`((?:\w+/)+\w+\.py)`", text)) - WRITTEN_BY_THE_READER:
         assert (ROOT / path).exists() or (ROOT / "src/shiftshot" / path).exists(), path
 
 

@@ -1,13 +1,14 @@
 """What a fresh clone of this repository answers, with no model and no data."""
 
 import contextlib
+import re
 import shutil
 
 import pytest
 
 import shiftshot
 from conftest import ROOT
-from shell import dvc, run, stages_run
+from shell import dvc, run
 from shiftshot.common.files import read_json
 
 
@@ -30,7 +31,7 @@ def clone(tmp_path_factory):
 @pytest.mark.xdist_group("clone")
 @pytest.mark.parametrize("command", [["repro"], ["exp", "run"]])
 def test_a_dry_run_lists_the_experiment_first_and_runs_nothing(clone, command):
-    stages = stages_run(dvc(clone, *command, "--dry"))
+    stages = re.findall(r"(?m)^(?:Running s|S)tage '([^']+)'", dvc(clone, *command, "--dry"))
     assert stages[0] == "check" and stages.index("experiment") < 6 and "report" in stages
     assert run(clone, "git", "status", "--porcelain") == "" and not (clone / "data").exists()
 

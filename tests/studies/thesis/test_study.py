@@ -136,7 +136,10 @@ def test_stages_declare_the_files_that_they_read_and_no_others(study):
 def test_a_receipt_changes_with_what_it_stands_for(study):
     receipts = [out.def_path for s in study.stages.values() for out in s.outs]
     texts = {p: Path(p).read_text() for p in receipts if p.startswith(".receipts/")}
-    twins = {".receipts/runs/experiment.csv"}  # It is also a row of Table 3.
+    twins = {
+        ".receipts/runs/experiment.csv",  # It is also a row of Table 3.
+        ".receipts/embeddings/classifier_early.csv",  # Here, two such checkpoints precede any step.
+    }
     assert len(texts) > 100 and NOT_MADE_YET not in texts.values()
     assert len(set(texts.values())) == len(texts.keys() - twins)
 
