@@ -12,6 +12,7 @@ from shiftshot.common.processor import processor_name
 from shiftshot.data.benchmark import Benchmark, Index, Source
 from shiftshot.data.episodes import ImageStore, Sampler, TaskShape, TaskSource
 from shiftshot.methods.base import FewShotModel, Spec, build
+from shiftshot.nn.precision import products_in
 from shiftshot.nn.trunk import Trunk
 from shiftshot.training.loop import Step, prepare, take_step
 from shiftshot.training.meta import task_losses
@@ -53,7 +54,12 @@ def shiftshot_step(
     prepare(model.to(source.store.device), hardware)
     losses = task_losses(model, source.sampler, source.store, source.tasks)
     optimiser, steps = MuonAdamW(model, Rates(), hardware.training_dtype()), count()
-    return lambda: take_step(model, losses, optimiser, Step(next(steps), 0.5, source.generator))
+
+    @products_in(hardware.training_dtype())
+    def step() -> object:
+        return take_step(model, losses, optimiser, Step(next(steps), 0.5, source.generator))
+
+    return step
 
 
 def leo(trunk: Trunk = CONV4) -> FewShotModel[object]:

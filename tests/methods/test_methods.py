@@ -197,7 +197,6 @@ def test_the_budget_counts_the_labelled_images_drawn(model, benchmark):
     store, model = Counting(benchmark), copy.deepcopy(model).float().train()
     model.losses(source(benchmark, 4, store))
     unlabelled = getattr(model.settings, "unseen_tasks", 0) * SHAPE.images
-    unlabelled += 2 * SHAPE.images if getattr(model, "cleaner", None) else 0
     assert store.drawn - unlabelled == model.images_per_step(SHAPE, 4)
 
 

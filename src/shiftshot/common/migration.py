@@ -16,11 +16,12 @@ METHODS: dict[str, Spec] = {
     "alignment_rate": {"alignment_step": "plain"},
     "shift_chance": {**ROBUST, "cleaner": None, "cleaner_share": 0.5},
 }
+DIVA = {"free_nats_x": 0.0, "opening_x": None, "side_trunk": None, "class_head": "rectified"}
 DECODER = {"decoder": "shallow", "likelihood": "bernoulli", "error_floor": 0.003}
 PRETRAINED: dict[str, Spec] = {
     "classifier": {"stored_as": "float32"},
     "vae": {"stored_as": "float32", **DECODER},
-    "diva": {"stored_as": "float32", **DECODER, "free_nats_x": 0.0},
+    "diva": {"stored_as": "float32", **DECODER, **DIVA},
 }
 # The first classifiers crop photographs, and read drawings with the first ink finder.
 FIRST_FRAMING = {"whole": False, "reading": 1, "windows": {}}

@@ -57,6 +57,17 @@ class Tasks:
     query_labels: Tensor  # [tasks, images]
     domains: Tensor  # [tasks], or [tasks, ways] in a domain task; positions in the sampler's list
     classes: Tensor  # [tasks, ways], or [tasks] in a domain task; likewise
+    both_ways: bool = False  # Whether training also plays them `reversed`.
+
+    def reversed(self) -> "Tasks":
+        """The same tasks, in which the queries are the examples and classify the support set."""
+        support = replace(self.support, images=self.queries, labels=self.query_labels)
+        return replace(
+            self, support=support, queries=self.support.images, query_labels=self.support.labels
+        )
+
+    def directions(self) -> list["Tasks"]:
+        return [self, self.reversed()] if self.both_ways else [self]
 
 
 def turned(images: Tensor, turns: Tensor) -> Tensor:
@@ -260,13 +271,15 @@ class TaskSource:
     tasks: int
     generator: Generator
     progress: float = 0.0  # The share of training done.
+    both_ways: bool = False
 
     def class_tasks(self, domains: Tensor | None = None) -> Tasks:
         if domains is None:
             domains = self.sampler.random_domains(self.tasks, self.generator)
-        return self.sampler.class_tasks(domains, self.generator).load(self.store, self.generator)
+        return self._load(self.sampler.class_tasks(domains, self.generator))
 
     def domain_tasks(self) -> Tasks:
-        return self.sampler.domain_tasks(self.tasks, self.generator).load(
-            self.store, self.generator
-        )
+        return self._load(self.sampler.domain_tasks(self.tasks, self.generator))
+
+    def _load(self, draw: Draw) -> Tasks:
+        return replace(draw.load(self.store, self.generator), both_ways=self.both_ways)

@@ -1,9 +1,11 @@
 """What a few-shot method is, and how to find, build and open one."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, ClassVar, Generic, TypeVar
 
 import torch
+from pydantic import Field
 from torch import Tensor, nn
 
 from shiftshot.common.config import Config, parse
@@ -56,6 +58,8 @@ class Spec(Config):
     bn: NormName = "task_specific"
     latent: Width | None = None  # Embed with a variational encoder's mean, of this width.
     domain_latent: Width | None = None  # The width of the embedding's z_d, if it has one.
+    # That of the z_d encoder, if it is not `trunk`.
+    domain_trunk: Trunk | None = Field(default=None, exclude_if=lambda trunk: trunk is None)
     channels: Width = 1
     size: Side = 28
     content: Content = "drawings"  # Drawings are bright ink on black, framed like Omniglot.
@@ -127,9 +131,9 @@ class FewShotModel(nn.Module, Generic[State]):
 
     def losses(self, source: TaskSource) -> dict[str, Tensor]:
         """One training step's scalars. `loss` is minimised, and all are logged."""
-        tasks = source.class_tasks()
-        return query_losses(
-            self.predict_tasks(self.adapt_tasks(tasks.support), tasks.queries), tasks
+        return mean_losses(
+            query_losses(self.predict_tasks(self.adapt_tasks(tasks.support), tasks.queries), tasks)
+            for tasks in source.class_tasks().directions()
         )
 
     def embed_images(self, state: State, support: Tensor, images: Tensor) -> Tensor:
@@ -137,7 +141,7 @@ class FewShotModel(nn.Module, Generic[State]):
         return self.embedder(images, self.embedder.adapt(support)[1])
 
     def images_per_step(self, shape: TaskShape, tasks: int) -> int:
-        """How many labelled images `losses` draws, so that methods get equal budgets."""
+        """How many images `losses` draws, so that methods get equal budgets."""
         return tasks * shape.images
 
     def task_measures(self, state: State) -> dict[str, Tensor]:
@@ -226,6 +230,15 @@ def query_losses(logits: Tensor, tasks: Tasks) -> dict[str, Tensor]:
     """
     labels = tasks.query_labels
     return {"loss": cross_entropy(logits, labels), "accuracy": accuracy(logits, labels)}
+
+
+def mean_losses(parts: Iterable[dict[str, Tensor]]) -> dict[str, Tensor]:
+    """Average the losses of the directions in which some tasks are played."""
+    first, *others = parts
+    return {
+        name: sum((other[name] for other in others), value) / (1 + len(others))
+        for name, value in first.items()
+    }
 
 
 METHODS: Plugins[FewShotModel[Any]] = Plugins("method", "shiftshot.methods", FewShotModel)

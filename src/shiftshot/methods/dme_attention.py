@@ -4,7 +4,7 @@ A task asks about one factor, class or domain, and holds the other fixed. The as
 become the classifier's columns; the other's become a filter on the features.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import torch
@@ -13,9 +13,9 @@ from torch import Tensor, nn
 
 from shiftshot.common.limits import Steps, Width
 from shiftshot.data.episodes import Support, Tasks, TaskShape, TaskSource
-from shiftshot.methods.base import FewShotModel, Spec, query_losses
+from shiftshot.methods.base import FewShotModel, Spec, mean_losses, query_losses
 from shiftshot.nn import layers
-from shiftshot.nn.embedder import EmbedderState
+from shiftshot.nn.embedder import Embedded, EmbedderState
 
 Factor = Literal["classes", "domains"]
 OTHER: dict[Factor, Factor] = {"classes": "domains", "domains": "classes"}
@@ -100,8 +100,14 @@ class DmeAttention(FewShotModel[Disentangled]):
         return tasks * ways * (shape.shot + shape.queries)
 
     def _solve(self, tasks: Tasks, asked: Factor) -> dict[str, Tensor]:
-        state = self.adapt_tasks(tasks.support, asked)
-        return query_losses(self.predict_tasks(state, tasks.queries), tasks)
+        features, norms = self.embedder.adapt(tasks.support.images)
+        # On features, the second direction costs no convolution.
+        support = replace(tasks.support, images=features.as_subclass(Embedded))
+        queries = self.embedder(tasks.queries, norms).as_subclass(Embedded)
+        return mean_losses(
+            query_losses(self.predict_tasks(self.adapt_tasks(t.support, asked), t.queries), t)
+            for t in replace(tasks, support=support, queries=queries).directions()
+        )
 
     def _discriminate(self, state: Disentangled, features: Tensor) -> Tensor:
         columns = self.column_decoders[state.asked](state.label_codes)

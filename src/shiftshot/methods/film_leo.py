@@ -32,8 +32,9 @@ class FilmLeo(Leo):
     own_norm = "pretraining with FiLM"
 
     def __init__(self, spec: Spec) -> None:
+        trunk = spec.domain_trunk or spec.trunk
         domain_embedder = Embedder(
-            spec.channels, spec.trunk, PretrainingNorm, latent=spec.domain_latent, size=spec.size
+            spec.channels, trunk, PretrainingNorm, latent=spec.domain_latent, size=spec.size
         )
         self.context_width = domain_embedder.width
         super().__init__(spec)

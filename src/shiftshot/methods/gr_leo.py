@@ -5,11 +5,10 @@ from pydantic import NonNegativeFloat
 from torch import Tensor, nn
 
 from shiftshot.common.limits import Width
-from shiftshot.data.episodes import Support, Tasks, TaskSource
+from shiftshot.data.episodes import Tasks, TaskSource
 from shiftshot.methods.base import Spec
 from shiftshot.methods.leo import Adapted, Leo
 from shiftshot.nn import layers
-from shiftshot.nn.embedder import EmbedderState
 
 MOMENTUM = 0.01
 
@@ -74,10 +73,9 @@ class GrLeo(Leo):
         """The labelled tasks of one step."""
         return source.class_tasks()
 
-    def adapt_head(self, features: Tensor, norms: EmbedderState, support: Support) -> Adapted:
-        if self.training:
-            self.note_typical_prediction(features)
-        return super().adapt_head(features, norms, support)
+    def head_losses(self, state: Adapted, features: Tensor, tasks: Tasks) -> dict[str, Tensor]:
+        self.note_typical_prediction(state.features)
+        return super().head_losses(state, features, tasks)
 
     def standardised(self, embeddings: Tensor) -> Tensor:
         # Tasks differ by little, and orthonormal weights cannot magnify that.

@@ -7,7 +7,7 @@ from shiftshot.data.episodes import Support
 from shiftshot.methods.base import Spec
 from shiftshot.methods.leo import Adapted, Leo
 from shiftshot.nn.embedder import Embedder
-from shiftshot.nn.norms import NORMS
+from shiftshot.nn.norms import NORMS, Norm
 
 
 class JoinedLeo(Leo):
@@ -15,8 +15,9 @@ class JoinedLeo(Leo):
     needs_domain_encoder = True
 
     def __init__(self, spec: Spec) -> None:
+        trunk = spec.domain_trunk or spec.trunk
         domain_embedder = Embedder(
-            spec.channels, spec.trunk, NORMS[spec.bn], latent=spec.domain_latent, size=spec.size
+            spec.channels, trunk, NORMS[spec.bn], latent=spec.domain_latent, size=spec.size
         )
         self.domain_width = domain_embedder.width
         super().__init__(spec)
@@ -31,6 +32,6 @@ class JoinedLeo(Leo):
         return self.adapt_head(torch.cat([z_y, z_d], -1), class_norms + domain_norms, support)
 
     def embed_queries(self, state: Adapted, queries: Tensor) -> Tensor:
-        half = len(state.norms) // 2
-        z_y = self.embedder(queries, state.norms[:half])
-        return torch.cat([z_y, self.domain_embedder(queries, state.norms[half:])], -1)
+        own = sum(isinstance(module, Norm) for module in self.embedder.modules())
+        z_y = self.embedder(queries, state.norms[:own])
+        return torch.cat([z_y, self.domain_embedder(queries, state.norms[own:])], -1)

@@ -13,7 +13,7 @@ from torch.nn import functional as F
 
 from shiftshot.common.limits import Steps, Width
 from shiftshot.data.episodes import Support, Tasks, TaskSource
-from shiftshot.methods.base import FewShotModel, Spec, query_losses
+from shiftshot.methods.base import FewShotModel, Spec, mean_losses, query_losses
 from shiftshot.nn import layers
 from shiftshot.nn.embedder import EmbedderState
 
@@ -24,6 +24,7 @@ INITIAL_RAW_SPREAD = -4.0
 @dataclass(frozen=True)
 class Adapted:
     norms: EmbedderState
+    features: Tensor  # [tasks, images, width], of the support set
     codes: Tensor  # [tasks, ways, code]
     weights: Tensor  # [tasks, ways, features]
     penalty: Tensor  # The regularisers that depend on the task.
@@ -93,9 +94,18 @@ class Leo(FewShotModel[Adapted]):
         return self.head_losses(state, features, tasks), features
 
     def head_losses(self, state: Adapted, features: Tensor, tasks: Tasks) -> dict[str, Tensor]:
-        logits = self.classify(self._drop(features, tasks.support.generator), state.weights)
-        losses = query_losses(logits, tasks)
-        return losses | {"loss": losses["loss"] + state.penalty}
+        """From the queries' `features`. Playing the tasks both ways needs no others."""
+
+        def one_way(head: Adapted, asked: Tensor, played: Tasks) -> dict[str, Tensor]:
+            logits = self.classify(self._drop(asked, played.support.generator), head.weights)
+            losses = query_losses(logits, played)
+            return losses | {"loss": losses["loss"] + head.penalty}
+
+        losses = [one_way(state, features, tasks)]
+        for back in tasks.directions()[1:]:
+            head = self.adapt_head(features, state.norms, back.support)
+            losses.append(one_way(head, state.features, back))
+        return mean_losses(losses)
 
     def classify(self, features: Tensor, weights: Tensor) -> Tensor:
         return self.temperature(layers.cosines(features, weights))
@@ -103,12 +113,12 @@ class Leo(FewShotModel[Adapted]):
     def adapt_head(self, features: Tensor, norms: EmbedderState, support: Support) -> Adapted:
         """Algorithm 2, lines 7 to 13, on support features [tasks, images, width]."""
         settings, generator = self.settings, support.generator
-        features = self._drop(features, generator)
+        kept = self._drop(features, generator)
 
         def loss(weights: Tensor) -> Tensor:
-            return layers.support_loss(self.classify(features, weights), support.labels)
+            return layers.support_loss(self.classify(kept, weights), support.labels)
 
-        first, penalty = self._encode(features, support)
+        first, penalty = self._encode(kept, support)
         (codes,) = layers.descend(
             lambda codes: loss(self._decode(codes, generator)),
             [first],
@@ -127,7 +137,7 @@ class Leo(FewShotModel[Adapted]):
             penalty = (
                 penalty + settings.orthogonality * layers.distance_from_identity(overlaps).mean()
             )
-        return Adapted(norms, codes, weights, penalty)
+        return Adapted(norms, features, codes, weights, penalty)
 
     def _encode(self, features: Tensor, support: Support) -> tuple[Tensor, Tensor]:
         """Each class's first code, and the KL penalty on it."""

@@ -12,7 +12,7 @@ from torch.nn import functional as F
 
 from shiftshot.common.limits import Width
 from shiftshot.data.augmentation.shifts import Family, Shifted, resample, shifted, turning
-from shiftshot.data.episodes import Support, Tasks, TaskSource, turned
+from shiftshot.data.episodes import Support, Tasks, TaskShape, TaskSource, turned
 from shiftshot.methods._cleaner import Cleaner
 from shiftshot.methods._matching import Cells, Matcher
 from shiftshot.methods.base import Spec
@@ -32,7 +32,6 @@ class Matched(Adapted):
     """In evaluation, each task is here once for each of the orientations."""
 
     background: Tensor  # [tasks, 1, channels, 1, 1]
-    features: Tensor  # Of the support set.
     cell_norm: NormState
     views: list[Cells]  # The support set's cells, in each view of it.
     shares: Tensor  # [tasks, ways, support images]
@@ -108,7 +107,6 @@ class Robust(Leo):
         return Matched(
             **vars(self.adapt_head(features, norms, support)),
             background=background,
-            features=features,
             cell_norm=cell_norm,
             views=views,
             shares=layers.class_shares(support.labels, support.ways, images.dtype),
@@ -135,6 +133,10 @@ class Robust(Leo):
         features, *scores = self._read(state, tasks.queries)
         # Separate losses: with one on their sum, each score would lean on the other.
         losses = [_task_losses(logits, tasks.query_labels) for logits in scores]
+        for back in tasks.directions()[1:]:  # LEO alone: matching would cost as much again.
+            head = self.adapt_head(features, state.norms, back.support)
+            logits = self.classify(state.features, head.weights)
+            losses[0] = (losses[0] + _task_losses(logits, back.query_labels)) / 2
         # Some shifts leave a task hopeless. Unweighted, its gradient would drown the others'.
         weights = (losses[-1].detach() + 0.3) ** -settings.balance
         if settings.class_weight:
@@ -150,6 +152,13 @@ class Robust(Leo):
         cleaning = self.cleaner.loss(*self._shifted_drawings(source))
         return scalars | {"loss": loss + cleaning, "cleaning": cleaning}
 
+    def images_per_step(self, shape: TaskShape, tasks: int) -> int:
+        """The cleaner's drawings count too, though it reads no label."""
+        return (tasks + (self._cleaner_tasks(tasks) if self.cleaner else 0)) * shape.images
+
+    def _cleaner_tasks(self, tasks: int) -> int:
+        return max(1, round(self.settings.cleaner_share * tasks))
+
     def _shifted_tasks(self, source: TaskSource) -> Tasks:
         clean = round(self.settings.clean_share * source.tasks)
         domains = source.sampler.random_domains(source.tasks, source.generator)
@@ -162,7 +171,7 @@ class Robust(Leo):
 
     def _shifted_drawings(self, source: TaskSource) -> Shifted:
         """Images of the first domain, whose clean form is known, in many small made-up domains."""
-        count = max(1, round(self.settings.cleaner_share * source.tasks))
+        count = self._cleaner_tasks(source.tasks)
         first = torch.zeros(count, dtype=torch.long, device=source.sampler.device)
         drawings = _all_images(source.class_tasks(first)).flatten(0, 1)
         groups = max(1, len(drawings) // CLEANER_TASK)

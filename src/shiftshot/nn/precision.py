@@ -1,4 +1,4 @@
-"""Mixed precision, by layer: convolutions may run in bfloat16 while heads and losses do not."""
+"""Mixed precision, by layer: convolutions may run in bfloat16 while losses do not."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,14 +25,27 @@ def set_training_dtype(model: nn.Module, dtype: torch.dtype | None) -> None:
 
 @contextmanager
 def true_float32() -> Iterator[None]:
-    """Keep a GPU from rounding float32 operands to TF32's 10 bits, as cuDNN does by default."""
-    cudnn: Any = torch.backends.cudnn
-    backends = (cudnn.conv, torch.backends.cuda.matmul)
+    """Keep float32 operands whole. By default, cuDNN rounds them to TF32's 10 bits."""
+    backends: Any = torch.backends
+    with _operands("ieee", backends.cudnn.conv, backends.cuda.matmul, backends.mkldnn.matmul):
+        yield
+
+
+@contextmanager
+def products_in(dtype: torch.dtype) -> Iterator[None]:
+    """Round the operands of a CPU's float32 matrix products to `dtype`. Sums stay in float32."""
+    backends: Any = torch.backends
+    with _operands("bf16" if dtype == torch.bfloat16 else "ieee", backends.mkldnn.matmul):
+        yield
+
+
+@contextmanager
+def _operands(precision: str, *backends: Any) -> Iterator[None]:
     before = [backend.fp32_precision for backend in backends]
     try:
         for backend in backends:
-            backend.fp32_precision = "ieee"
+            backend.fp32_precision = precision
         yield
     finally:
-        for backend, precision in zip(backends, before, strict=True):
-            backend.fp32_precision = precision
+        for backend, earlier in zip(backends, before, strict=True):
+            backend.fp32_precision = earlier

@@ -54,6 +54,10 @@ class PretrainingModel(nn.Module):
         """The encoder of z_d, if the model has one."""
         return None
 
+    def domain_trunk(self) -> Trunk | None:
+        """That encoder's trunk, if it is not the spec's."""
+        return None
+
     def classify(self, images: Tensor) -> Tensor:
         """Logits over the training classes, from the models that learn with labels."""
         raise NotImplementedError(f"{type(self).__name__} has no classifier")

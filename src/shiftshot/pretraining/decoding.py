@@ -13,6 +13,9 @@ from shiftshot.nn.precision import MixedPrecision
 from shiftshot.pretraining.base import PretrainingModel, PretrainingSpec
 from shiftshot.pretraining.variational import Decoder, reconstruction_loss
 
+Likelihood = Literal["bernoulli", "dispersed", "categorical"]
+LEVELS = 256  # Of a pixel under the categorical likelihood.
+
 
 class DeepDecoder(MixedPrecision):
     """Latents [images, width] -> the logits of pixels [images, channels, size, size].
@@ -74,18 +77,36 @@ def dispersed_loss(logits: Tensor, images: Tensor, error_floor: float) -> Tensor
     return pixels / 2 * (error / error_floor).log1p()
 
 
+def categorical_loss(logits: Tensor, images: Tensor) -> Tensor:
+    """The original DIVA's: `logits` has `LEVELS` planes for each of the images' channels."""
+    levels = (images * (LEVELS - 1)).round().long().permute(0, 2, 3, 1)
+    by_pixel = logits.permute(0, 2, 3, 1).reshape(-1, LEVELS)
+    errors = F.cross_entropy(by_pixel, levels.flatten(), reduction="none")
+    return errors.view(len(images), -1).sum(1)
+
+
 class DecoderSettings(PretrainingModel.Settings):
     decoder: Literal["shallow", "deep"] = "shallow"
     decoder_width: int = Field(default=32, gt=0, le=512)
-    likelihood: Literal["bernoulli", "dispersed"] = "bernoulli"
+    likelihood: Likelihood = "bernoulli"
     # Of `dispersed`: the mean error of a pixel, in nats, below which little more is gained.
     error_floor: float = Field(default=0.001, ge=1e-4, le=1)
 
     def build_decoder(self, latent: int, spec: PretrainingSpec) -> nn.Module:
         kind = DeepDecoder if self.decoder == "deep" else Decoder
-        return kind(latent, self.decoder_width, spec.channels, spec.size)
+        planes = spec.channels * (LEVELS if self.likelihood == "categorical" else 1)
+        return kind(latent, self.decoder_width, planes, spec.size)
+
+    def mean_pixels(self, logits: Tensor) -> Tensor:
+        """The images that the decoder's output describes."""
+        if self.likelihood != "categorical":
+            return logits.sigmoid()
+        chances = logits.unflatten(1, (-1, LEVELS)).softmax(2)
+        return chances.movedim(2, -1) @ torch.linspace(0, 1, LEVELS).to(chances)
 
     def reconstruction_loss(self, logits: Tensor, images: Tensor) -> Tensor:
         if self.likelihood == "dispersed":
             return dispersed_loss(logits, images, self.error_floor)
+        if self.likelihood == "categorical":
+            return categorical_loss(logits, images)
         return reconstruction_loss(logits, images)

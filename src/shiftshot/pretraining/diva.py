@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection
 from typing import Any, Literal
 
+import numpy as np
 import torch
 from pydantic import Field
 from torch import Generator, Tensor, nn
@@ -13,8 +14,9 @@ from shiftshot.common.limits import Width
 from shiftshot.data.batches import Batch
 from shiftshot.nn.embedder import Embedder
 from shiftshot.nn.layers import accuracy, entropy, gaussian_kl
+from shiftshot.nn.trunk import Trunk
 from shiftshot.pretraining.base import PretrainingModel, PretrainingSpec, Weight
-from shiftshot.pretraining.decoding import DecoderSettings
+from shiftshot.pretraining.decoding import DecoderSettings, Likelihood
 from shiftshot.pretraining.heads import ClassHead, by_orientation
 from shiftshot.pretraining.variational import ConvEncoder, Encoder, Gaussian
 
@@ -51,18 +53,22 @@ class Diva(PretrainingModel):
     class Settings(DecoderSettings):
         decoder: Literal["shallow", "deep"] = "deep"
         decoder_width: int = Field(default=24, gt=0, le=512)
-        likelihood: Literal["bernoulli", "dispersed"] = "dispersed"
+        likelihood: Likelihood = "dispersed"
         stored_as: Literal["float32", "float16"] = "float16"
         latent_d: Width = 16
         latent_x: Width = 8
         latent_y: Width = 64
         convolutional: bool = False
+        side_trunk: Trunk | None = None  # Of the z_d and z_x encoders. By default, z_y's.
+        class_head: Literal["rectified", "linear"] = "rectified"
         alpha_d: Weight = 400.0
         alpha_y: Weight = 1000.0
         beta_d: Weight = 2.0
         beta_x: Weight = 12.0
         beta_y: Weight = 1.5
         free_nats_x: Weight = 3.5  # The KL that z_x may have, on average, before beta_x applies.
+        # The part of training in which those nats rise from none. By default they are always free.
+        opening_x: tuple[float, float] | None = None
         beta_warmup: float = Field(default=0.3, gt=0, le=1)
         unlabelled_share: float = Field(default=0.0, ge=0, lt=1)
 
@@ -77,8 +83,9 @@ class Diva(PretrainingModel):
         self.domain_prior = ConditionalPrior(spec.domains, self.widths["d"])
         self.class_prior = ConditionalPrior(spec.orientations * spec.classes, self.widths["y"])
         self.domain_head = nn.Sequential(nn.ReLU(), nn.Linear(self.widths["d"], spec.domains))
+        rectify = nn.ReLU() if self.settings.class_head == "rectified" else nn.Identity()
         self.class_head = nn.Sequential(
-            nn.ReLU(), ClassHead(self.widths["y"], spec.classes, spec.orientations)
+            rectify, ClassHead(self.widths["y"], spec.classes, spec.orientations)
         )
 
     def encode(self, images: Tensor) -> dict[str, Gaussian]:
@@ -101,6 +108,9 @@ class Diva(PretrainingModel):
     def domain_embedder(self) -> Embedder:
         return self.embedder_of("d")
 
+    def domain_trunk(self) -> Trunk | None:
+        return self.settings.side_trunk
+
     def embedder_of(self, latent: str) -> Embedder:
         embedder = self.encoders[latent].embedder
         assert isinstance(embedder, Embedder)
@@ -112,7 +122,7 @@ class Diva(PretrainingModel):
     def reconstruct(self, images: Tensor, kept: Collection[str]) -> Tensor:
         """Decode the posterior means of the `kept` latents, with the others at the origin."""
         means = [posterior.mean * (z in kept) for z, posterior in self.encode(images).items()]
-        return self.decoder(torch.cat(means, 1)).sigmoid()
+        return self.settings.mean_pixels(self.decoder(torch.cat(means, 1)))
 
     def losses(self, batch: Batch, generator: Generator, progress: float) -> dict[str, Tensor]:
         return self.losses_and_samples(batch, generator, progress)[0]
@@ -139,7 +149,7 @@ class Diva(PretrainingModel):
             kl["y"] = torch.where(hidden, unlabelled, kl["y"])
             class_loss = class_loss * ~hidden
 
-        charged_x = (kl["x"].mean() - settings.free_nats_x).relu()
+        charged_x = (kl["x"].mean() - self._free_nats_x(progress)).relu()
         penalty = (
             settings.beta_d * kl["d"] + settings.beta_x * charged_x + settings.beta_y * kl["y"]
         )
@@ -154,6 +164,11 @@ class Diva(PretrainingModel):
         }
         return {name: values.mean() for name, values in scalars.items()}, z
 
+    def _free_nats_x(self, progress: float) -> float:
+        if not (opening := self.settings.opening_x):
+            return self.settings.free_nats_x
+        return float(np.interp(progress, opening, (0, self.settings.free_nats_x)))
+
     def _unlabelled_kl(self, posterior: Gaussian, logits: Tensor, orientations: int) -> Tensor:
         def among_own_classes(turn: int, images: slice) -> Tensor:
             first = turn * self.spec.classes
@@ -165,6 +180,7 @@ class Diva(PretrainingModel):
 
     def _encoder(self, latent: str) -> Encoder | ConvEncoder:
         spec, width = self.spec, getattr(self.settings, f"latent_{latent}")
+        trunk = spec.trunk if latent == "y" else self.settings.side_trunk or spec.trunk
         if self.settings.convolutional:
-            return ConvEncoder(spec.channels, spec.size, spec.trunk, width)
-        return Encoder(spec.channels, spec.trunk, width, spec.size)
+            return ConvEncoder(spec.channels, spec.size, trunk, width)
+        return Encoder(spec.channels, trunk, width, spec.size)

@@ -48,8 +48,9 @@ def lenders_among(results: Mapping[str, Result]) -> list[Side]:
 def kind(result: Result) -> tuple[Any, ...]:
     """What two runs must share for the noise of one to stand for the other's."""
     from_scratch, refined = result.get("embedding") == "scratch", "sigmoid_bounds" in result
-    keys = "profile", "data", "protocol", "training_images", "frozen", "oracle"
-    return *(result.get(key) for key in keys), from_scratch, refined
+    budget = result.get("planned_images", result.get("training_images"))
+    keys = "profile", "data", "protocol", "frozen", "oracle"
+    return *(result.get(key) for key in keys), budget, from_scratch, refined
 
 
 def same_weights(first: Result, second: Result) -> bool:

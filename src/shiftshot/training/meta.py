@@ -1,15 +1,17 @@
 """Meta-training: any few-shot method, on the one loop."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
-from pydantic import model_validator
+from pydantic import PositiveFloat, model_validator
 
 from shiftshot.common.errors import InputError
 from shiftshot.common.limits import MOST_IMAGES_AT_ONCE, Count, Images
 from shiftshot.data.benchmark import Benchmark
 from shiftshot.data.episodes import (
+    Draw,
     ImageStore,
     Sampler,
     ScoredShape,
@@ -18,6 +20,7 @@ from shiftshot.data.episodes import (
     validation_episodes,
 )
 from shiftshot.methods.base import FewShotModel
+from shiftshot.nn.precision import products_in
 from shiftshot.training.evaluation import score
 from shiftshot.training.features import FeatureStore
 from shiftshot.training.loop import Curve, Job, Losses, train
@@ -30,6 +33,8 @@ class MetaBudget(ScoredShape):
     tasks: Count  # In one step.
     total_images: Images
     turned: bool = False  # Give each training task one of the eight turns and mirrorings.
+    both_ways: bool = False  # Play each task twice: its queries then classify its support set too.
+    filter_factor: PositiveFloat = 1.0  # On the optimiser's `filter_rate`.
 
     @model_validator(mode="after")
     def _a_step_fits_in_memory(self) -> Self:
@@ -48,11 +53,19 @@ def store_for(model: FewShotModel[Any], images: ImageStore) -> ImageStore:
 
 
 def task_losses(
-    model: FewShotModel[Any], sampler: Sampler, store: ImageStore, tasks: int
+    model: FewShotModel[Any],
+    sampler: Sampler,
+    store: ImageStore,
+    tasks: int,
+    both_ways: bool = False,
 ) -> Losses:
     return lambda step: model.losses(
-        TaskSource(sampler, store, tasks, step.generator, step.progress)
+        TaskSource(sampler, store, tasks, step.generator, step.progress, both_ways)
     )
+
+
+def mean_accuracy(model: FewShotModel[Any], store: ImageStore, episodes: list[Draw]) -> float:
+    return float(np.mean([score(model, store, draw).accuracies for draw in episodes]))
 
 
 def meta_train(
@@ -71,11 +84,9 @@ def meta_train(
     classes = benchmark.classes("train")
     sampler = Sampler(benchmark, classes, domains, budget, store.device, budget.turned)
     episodes = validation_episodes(benchmark, validation_shape, job.validation.episodes)
-    return train(
-        model,
-        task_losses(model, sampler, store, budget.tasks),
-        MuonAdamW(model, rates, job.hardware.training_dtype()),
-        max(1, round(budget.total_images / model.images_per_step(budget, budget.tasks))),
-        job,
-        lambda: float(np.mean([score(model, store, draw).accuracies for draw in episodes])),
-    )
+    rates = rates.model_copy(update={"filter_rate": budget.filter_factor * rates.filter_rate})
+    losses = task_losses(model, sampler, store, budget.tasks, budget.both_ways)
+    steps = max(1, round(budget.total_images / model.images_per_step(budget, budget.tasks)))
+    validate = partial(mean_accuracy, model, store, episodes)
+    with products_in(dtype := job.hardware.training_dtype()):
+        return train(model, losses, MuonAdamW(model, rates, dtype), steps, job, validate)

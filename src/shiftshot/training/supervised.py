@@ -16,6 +16,7 @@ from shiftshot.data.benchmark import Benchmark
 from shiftshot.data.episodes import Draw, ImageStore, TaskShape, validation_episodes
 from shiftshot.nn.embedder import Embedder
 from shiftshot.nn.layers import accuracy, class_means, cosines
+from shiftshot.nn.precision import products_in, true_float32
 from shiftshot.pretraining.base import PretrainingModel
 from shiftshot.training.loop import Curve, Job, Step, train
 from shiftshot.training.optimiser import MuonAdamW, Rates
@@ -62,13 +63,15 @@ def pretrain(
         episodes = validation_episodes(benchmark, validation_shape, job.validation.episodes)
         return float(np.mean([nearest_mean(model.class_embedder(), store, e) for e in episodes]))
 
-    optimiser = MuonAdamW(model, rates, job.hardware.training_dtype())
+    optimiser = MuonAdamW(model, rates, dtype := job.hardware.training_dtype())
     check = validate if benchmark.classes("val") else None
-    curve = train(model, step_losses, optimiser, budget.steps, job, check, extra_state)
+    with products_in(dtype):
+        curve = train(model, step_losses, optimiser, budget.steps, job, check, extra_state)
     model.round_as_stored()
     return curve
 
 
+@true_float32()
 def nearest_mean(embedder: Embedder, store: ImageStore, episodes: Draw) -> float:
     tasks = episodes.load(store)
     features, norms = embedder.adapt(tasks.support.images)

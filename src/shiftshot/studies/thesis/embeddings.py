@@ -31,6 +31,7 @@ class EmbeddingSpec(Config):
     trunk: Trunk | None = None  # None for `scratch`, which holds no weights.
     latent: int | None = None
     domain_latent: int | None = None
+    domain_trunk: Trunk | None = None  # If it is not `trunk`.
     oracle: bool = False
 
 
@@ -58,6 +59,7 @@ class Embedding:
         oracle: bool,
         latents: bool = False,
         domain_embedder: Embedder | None = None,
+        domain_trunk: Trunk | None = None,
     ) -> "Embedding":
         """The convolutional features of `embedder`, or with `latents` all of it."""
         tensors = embedder.state_dict(prefix="embedder.")
@@ -69,6 +71,7 @@ class Embedding:
             trunk=trunk,
             latent=embedder.width if latents else None,
             domain_latent=domain_embedder.width if domain_embedder else None,
+            domain_trunk=domain_trunk,
             oracle=oracle,
         )
         return cls(spec, tensors)
@@ -122,6 +125,7 @@ def cut_out(model: PretrainingModel, run: str, oracle: bool) -> dict[str, Embedd
         model.spec.trunk,
         oracle=oracle,
         domain_embedder=model.domain_embedder(),
+        domain_trunk=model.domain_trunk(),
     )
     if embedder.latent is None:
         return {run: embedding()}

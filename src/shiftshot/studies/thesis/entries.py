@@ -28,6 +28,18 @@ class Shares(Config):
         return max(1, round(images * share))
 
 
+class MetaChanges(Config):
+    """How some runs depart from the profile's `meta`."""
+
+    total_images: PositiveInt | None = None
+    least_tasks: PositiveInt = 1  # In a step. If `meta` has fewer, its ways are shared out.
+    filter_factor: PositiveFloat | None = None
+
+
+class LargeBudget(MetaChanges):
+    trunk: Trunk
+
+
 class Repeatable(Config):
     seeds: SeedCount = 1  # Trained with `seed`, `seed + 1` and so on.
     settings: dict[str, Any] = {}
@@ -43,6 +55,10 @@ class Run(Repeatable):
     domains: Domains = "train"
     budget: Budget = 1.0
     turned: bool | None = None  # By default, as the profile says.
+    large: bool = False  # With the profile's `large` trunk and images.
+    least_tasks: PositiveInt = 1  # As in MetaChanges.
+    # The most times that its training may be doubled, while validation still rises.
+    doublings: int = Field(default=0, ge=0, le=10)
 
     def is_frozen(self) -> bool:
         if self.frozen is not None:
@@ -75,6 +91,7 @@ class RobustImages(Config):
 class RobustBudget(Config):
     trunk: Trunk
     total_images: RobustImages
+    meta: MetaChanges = MetaChanges()  # Not for the runs at the baseline's budget.
 
 
 EXPERIMENT = "experiment"

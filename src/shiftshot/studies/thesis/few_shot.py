@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from shiftshot.common.config import parse
+from shiftshot.common.seeds import derive_seed
 from shiftshot.data.benchmark import Benchmark
-from shiftshot.data.episodes import ImageStore
+from shiftshot.data.episodes import ImageStore, validation_episodes
 from shiftshot.methods.base import FewShotModel, Spec, build, lineage, load_model, method_class
 from shiftshot.nn.norms import NormName
 from shiftshot.nn.trunk import Trunk
@@ -19,6 +20,8 @@ from shiftshot.studies.thesis.embeddings import SCRATCH, Embedding
 from shiftshot.studies.thesis.entries import (
     EXPERIMENT,
     FEW_SHOT_GROUPS,
+    LargeBudget,
+    MetaChanges,
     RobustBudget,
     RobustRun,
     Run,
@@ -28,7 +31,10 @@ from shiftshot.studies.thesis.repeats import original, seeds_of
 from shiftshot.studies.training import Record, TrainingPlan
 from shiftshot.training.evaluation import Protocol, evaluate
 from shiftshot.training.loop import Curve, seeded
-from shiftshot.training.meta import MetaBudget, meta_train, store_for
+from shiftshot.training.meta import MetaBudget, mean_accuracy, meta_train, store_for
+
+LEAST_GAIN = 0.01  # In validation accuracy, for which a run's training is doubled again.
+DECIDING_EPISODES = 10  # In each training domain, on which that gain is measured.
 
 
 class MetaPlan(TrainingPlan):
@@ -39,6 +45,7 @@ class MetaPlan(TrainingPlan):
     bn: NormName
     frozen: bool
     budget: MetaBudget
+    doublings: int = 0
     is_repeat: bool = False  # Each seed then starts from a repeat of its embedding's pre-training.
 
 
@@ -65,11 +72,13 @@ def plan_named(params: ParamReader, name: str) -> MetaPlan:
         return plan.model_copy(update={"seeds": seeds, "is_repeat": True})
     if name.startswith("ablations/") or name in params.param("runs.robust", dict):
         entry, budget = robust_entry(params, name), params.profile("robust", RobustBudget)
+        images = {"total_images": getattr(budget.total_images, entry.budget)}
+        own = MetaChanges() if entry.budget == "baseline" else budget.meta
         return plan_run(
             params,
             Run(method="robust", settings=entry.settings, seeds=entry.seeds),
             trunk=budget.trunk if entry.trunk == "robust" else None,
-            total_images=getattr(budget.total_images, entry.budget),
+            changes=own.model_copy(update=images),
         )
     return plan_run(params, find_run(params, name))
 
@@ -80,16 +89,18 @@ def robust_entry(params: ParamReader, name: str) -> RobustRun:
 
 
 def plan_run(
-    params: ParamReader, run: Run, *, trunk: Trunk | None = None, total_images: int | None = None
+    params: ParamReader,
+    run: Run,
+    *,
+    trunk: Trunk | None = None,
+    changes: MetaChanges | None = None,
 ) -> MetaPlan:
-    whole = params.profile("meta", MetaBudget)
-    images = whole.total_images
+    """By default, with the profile's `trunk`, and no `changes` to its `meta`."""
+    if run.large:
+        large = params.profile("large", LargeBudget)
+        trunk, changes = large.trunk, large
     if run.is_frozen():
-        images = params.profile("head.total_images", int, images)
-    budget = {
-        "total_images": total_images or params.profile("shares", Shares, {}).of(run.budget, images),
-        "turned": whole.turned if run.turned is None else run.turned,
-    }
+        changes = params.profile("head", MetaChanges, {})
     trunk = trunk or params.profile("trunk", Trunk)
     return MetaPlan(
         **training.common_settings(params, training.read_seeds(params, run.seeds)),
@@ -101,8 +112,23 @@ def plan_run(
         trunk=trunk if run.embedding == SCRATCH else None,
         bn=run.bn,
         frozen=run.is_frozen(),
-        budget=whole.model_copy(update=budget),
+        budget=_budget(params, run, changes or MetaChanges()),
+        doublings=run.doublings,
     )
+
+
+def _budget(params: ParamReader, run: Run, changes: MetaChanges) -> MetaBudget:
+    whole = params.profile("meta", MetaBudget)
+    images = changes.total_images or whole.total_images
+    tasks = max(whole.tasks, run.least_tasks, changes.least_tasks)
+    own = {
+        "total_images": params.profile("shares", Shares, {}).of(run.budget, images),
+        "filter_factor": changes.filter_factor or whole.filter_factor,
+        "turned": whole.turned if run.turned is None else run.turned,
+        "tasks": tasks,
+        "way": max(2, whole.way * whole.tasks // tasks),
+    }
+    return whole.model_copy(update=own)
 
 
 def method_settings(params: ParamReader, method: str, own: dict[str, Any]) -> dict[str, Any]:
@@ -131,6 +157,7 @@ class Learner:
         self.benchmark, images = training.open_data(stage, plan.hardware, plan.data)
         self.domains = plan.training_domains(self.benchmark)
         self.curve: Curve = []
+        self.images = 0  # That it has been trained on.
         self.embedding = Embedding.scratch()
         if plan.embedding != SCRATCH:
             repeat = plan.seeds.index(seed) if plan.is_repeat else None
@@ -144,6 +171,7 @@ class Learner:
             bn=plan.bn,
             latent=self.embedding.spec.latent,
             domain_latent=self.embedding.spec.domain_latent,
+            domain_trunk=self.embedding.spec.domain_trunk,
             **plan.spec_for(self.benchmark),
             content=self.benchmark.index.source.content,
             framing=self.benchmark.index.source.framing,
@@ -155,17 +183,34 @@ class Learner:
         self.store = store_for(self.model.to(images.device), images)
 
     def fit(self, name: str) -> None:
-        plan = self.plan
-        self.curve = meta_train(
+        self._train(name, self.plan.budget.total_images, self.seed)
+        reached = self._validate() if self.plan.doublings else 0.0
+        for doubling in range(self.plan.doublings):
+            self._train(name, self.images, derive_seed(self.seed, "doubling", doubling))
+            before, reached = reached, self._validate()
+            if reached - before < LEAST_GAIN:
+                break
+
+    def _train(self, name: str, images: int, seed: int) -> None:
+        """Train on from the weights as they are, with a whole schedule of rates."""
+        plan, done = self.plan, self.curve[-1]["step"] if self.curve else 0
+        curve = meta_train(
             self.model,
             self.benchmark,
             self.store,
             self.domains,
-            plan.budget,
+            plan.budget.model_copy(update={"total_images": images}),
             plan.rates,
             plan.validation.shape_for(self.benchmark),
-            plan.job(self.stage, name, self.seed),
+            plan.job(self.stage, name, seed),
         )
+        self.curve += [row | {"step": done + row["step"]} for row in curve]
+        self.images += images
+
+    def _validate(self) -> float:
+        shape = self.plan.validation.shape_for(self.benchmark)
+        episodes = validation_episodes(self.benchmark, shape, DECIDING_EPISODES)
+        return mean_accuracy(self.model, self.store, episodes)
 
     def record(self) -> Record:
         origin = self.plan.provenance(self.benchmark, self.seed)
@@ -176,7 +221,8 @@ class Learner:
             "frozen": self.plan.frozen,
             **origin,
             "oracle": origin["oracle"] or self.embedding.spec.oracle,
-            "training_images": self.plan.budget.total_images,
+            "training_images": self.images,
+            **({"planned_images": self.plan.budget.total_images} if self.plan.doublings else {}),
             **({"final_training": self.curve[-1]} if self.curve else {}),
         }
 

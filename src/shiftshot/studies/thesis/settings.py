@@ -33,6 +33,8 @@ from shiftshot.studies.thesis.embeddings import SCRATCH
 from shiftshot.studies.thesis.entries import (
     FEW_SHOT_GROUPS,
     GROUPS_FROM_SCRATCH,
+    LargeBudget,
+    MetaChanges,
     PretrainingRun,
     RefinementRun,
     RobustBudget,
@@ -63,15 +65,12 @@ class AnalysisBudget(Config):
     episodes: int = Field(ge=4, le=10_000)
 
 
-class HeadBudget(Config):
-    total_images: PositiveInt
-
-
 class Profile(Config):
     dataset: Literal["omniglot", "glyphs"]
     trunk: Trunk
     meta: MetaBudget
-    head: HeadBudget | None = None  # For runs on a frozen embedding. By default, as `meta`.
+    head: MetaChanges = MetaChanges()  # For runs on a frozen embedding.
+    large: LargeBudget | None = None  # For the runs that ask for it.
     pretrain: BatchBudget
     shares: Shares = Shares()
     validation: ValidationTasks
