@@ -13,7 +13,7 @@ TRUNK = {"tail": "pooled"}
 ROBUST = {"shift_odds": {}, "clean_share": 0.0, "corrupted_odds": 1.0, "orientations": 1}
 # By a setting that only that method and its heirs have.
 METHODS: dict[str, Spec] = {
-    "alignment_rate": {"alignment_step": "plain"},
+    "alignment_rate": {"alignment_step": "plain", "aligned_part": "output"},
     "shift_chance": {**ROBUST, "cleaner": None, "cleaner_share": 0.5},
 }
 DIVA = {"free_nats_x": 0.0, "opening_x": None, "side_trunk": None, "class_head": "rectified"}

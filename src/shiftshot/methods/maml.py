@@ -5,13 +5,13 @@ from typing import NamedTuple
 import torch
 from pydantic import Field, PositiveFloat
 from torch import Tensor, nn
-from torch.func import functional_call
 
 from shiftshot.common.limits import Steps
 from shiftshot.data.episodes import Support
+from shiftshot.methods._per_task import adapt_with, embed_with
 from shiftshot.methods.base import FewShotModel, Spec
 from shiftshot.nn import layers
-from shiftshot.nn.embedder import Embedder, EmbedderState
+from shiftshot.nn.embedder import EmbedderState
 
 
 class Learner(NamedTuple):
@@ -20,17 +20,6 @@ class Learner(NamedTuple):
     parameters: dict[str, Tensor]  # The embedder's, with a leading axis of tasks.
     norms: EmbedderState
     weights: Tensor  # [tasks, ways, features]
-
-
-class _Adapting(nn.Module):
-    """`functional_call` can reach only `forward`, so this puts `Embedder.adapt` there."""
-
-    def __init__(self, embedder: Embedder) -> None:
-        super().__init__()
-        self.embedder = embedder
-
-    def forward(self, support: Tensor) -> tuple[Tensor, EmbedderState]:
-        return self.embedder.adapt(support)
 
 
 class Maml(FewShotModel[Learner]):
@@ -55,8 +44,7 @@ class Maml(FewShotModel[Learner]):
         head_rate = self.log_head_rate.exp()
 
         def embed(values: list[Tensor] | tuple[Tensor, ...]) -> tuple[Tensor, EmbedderState]:
-            named = {f"embedder.{name}": value for name, value in zip(names, values, strict=True)}
-            return functional_call(_Adapting(self.embedder), named, (support.images,))
+            return adapt_with(self.embedder, dict(zip(names, values, strict=True)), support.images)
 
         def loss(weights: Tensor, *values: Tensor) -> Tensor:
             return layers.support_loss(
@@ -74,5 +62,5 @@ class Maml(FewShotModel[Learner]):
         return Learner(dict(zip(names, values, strict=True)), embed(values)[1], weights)
 
     def predict_tasks(self, state: Learner, queries: Tensor) -> Tensor:
-        features = functional_call(self.embedder, state.parameters, (queries, state.norms))
+        features = embed_with(self.embedder, state.parameters, queries, state.norms)
         return layers.linear_logits(features, state.weights)

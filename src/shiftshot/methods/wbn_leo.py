@@ -8,7 +8,7 @@ from pydantic import Field
 from torch import Tensor, nn
 
 from shiftshot.common.limits import Width
-from shiftshot.data.episodes import Support, TaskSource
+from shiftshot.data.episodes import Support, Tasks, TaskSource
 from shiftshot.methods.base import Spec
 from shiftshot.methods.leo import Adapted, Leo
 from shiftshot.nn import layers, norms
@@ -77,10 +77,20 @@ class WbnLeo(Leo):
     def make_norm(self, channels: int) -> norms.Norm:
         return WeightedNorm(channels, self.spec.domains)
 
+    def read_domain(self, support: Tensor) -> Tensor:
+        """Logits [tasks, domains], from each task's support images."""
+        return self.domain_head(self.domain_network.adapt(support)[0].relu().mean(1))
+
+    def domain_weights(self, logits: Tensor) -> Tensor:
+        return logits.softmax(-1)
+
+    def domain_loss(self, state: Weighted, tasks: Tasks) -> Tensor:
+        return layers.cross_entropy(state.domain_logits, tasks.domains)
+
     def adapt_tasks(self, support: Support) -> Weighted:
-        logits = self.domain_head(self.domain_network.adapt(support.images)[0].relu().mean(1))
+        logits = self.read_domain(support.images)
         # Detached: the domain network stands alone, and learns from domain labels only.
-        weights = logits.detach().softmax(-1)
+        weights = self.domain_weights(logits.detach())
         head = self.adapt_head(*self.embedder.adapt(support.images, weights), support)
         return Weighted(**vars(head), domain_logits=logits)
 
@@ -89,7 +99,7 @@ class WbnLeo(Leo):
         state = self.adapt_tasks(tasks.support)
         losses = self.head_losses(state, self.embedder(tasks.queries, state.norms), tasks)
         return losses | {
-            "loss": losses["loss"] + layers.cross_entropy(state.domain_logits, tasks.domains),
+            "loss": losses["loss"] + self.domain_loss(state, tasks),
             "domain_accuracy": layers.accuracy(state.domain_logits, tasks.domains),
         }
 

@@ -124,3 +124,9 @@ def distance_from_identity(matrix: Tensor) -> Tensor:
 def reverse_gradient(x: Tensor, strength: float) -> Tensor:
     """`x` itself, whose gradient is multiplied by `-strength` (Ganin and Lempitsky, 2015)."""
     return x.detach() - strength * (x - x.detach())
+
+
+@torch.no_grad()
+def relative_change(before: Tensor, after: Tensor) -> Tensor:
+    """How far each task's features [tasks, images, width] moved, against their length."""
+    return (after - before).norm(dim=(1, 2)) / before.norm(dim=(1, 2))
