@@ -60,6 +60,8 @@ stages:
   diva:
     foreach: ${runs.diva}
     do: &score_pretrained {<<: *score, cmd: "sh stages/run pretraining.score '${key}'", deps: ['.stamps/pretraining.score-${key}', *data, *model]}
+  fit_conv: {foreach: '${runs.conv}', do: *pretrain}
+  conv: {foreach: '${runs.conv}', do: *score_pretrained}
   fit_classifier: {foreach: '${runs.classifier}', do: {<<: *pretrain, meta: {minutes: 13}}}
   classifier: {foreach: '${runs.classifier}', do: *score_pretrained}
   fit_other:
@@ -90,6 +92,10 @@ stages:
       cmd: sh stages/run latents ${key} ${item}
       deps: ['.stamps/latents-${key}-${item}', *data, '.receipts/runs/${item}.csv']
       outs: [{'metrics/studies/latents_${item}.json': *uncached}, {'plots/${key}.png': *uncached}]
+  probe_colour:
+    cmd: sh stages/run latents.colour
+    deps: [.stamps/latents.colour, .receipts/colour.csv, .receipts/runs/colour_diva.csv]
+    outs: [{metrics/probes/colour_diva.json: *uncached}]
   reconstruct:
     foreach:
       figure14: {model: diva, data: benchmark}
@@ -115,20 +121,25 @@ stages:
   extend: {foreach: '${runs.extend}', do: *score}
   fit_vary: {foreach: '${runs.vary}', do: *fit}
   vary: {foreach: '${runs.vary}', do: *score}
+  fit_propose: {foreach: '${runs.propose}', do: {<<: *fit, meta: {minutes: 9}}}
+  propose:
+    foreach: ${runs.propose}
+    do: {<<: *score, cmd: "sh stages/run few_shot.propose '${key}'", meta: {minutes: 2}, deps: ['.stamps/few_shot.propose-${key}', *data, *model]}
+  probe:
+    foreach: [baseline_leo, gr_leo, entropy_leo, gr_leo_short, gr_leo_short_control, gr_leo_weak, dme_attention, dme_fc, dme_fc_short]
+    do:
+      cmd: sh stages/run probes ${item}
+      deps: ['.stamps/probes-${item}', *data, '.receipts/runs/${item}.csv']
+      outs: [{'metrics/probes/${item}.json': *uncached}]
   figure22:
     cmd: sh stages/run probes.codes
-    deps: [.stamps/probes.codes, *data, .receipts/runs/dme_attention.csv, .receipts/runs/dme_fc.csv]
+    deps: [.stamps/probes.codes, metrics/probes/dme_attention.json, metrics/probes/dme_fc.json]
     outs: [{plots/figure22.png: *uncached}]
-  probes:
-    cmd: sh stages/run probes
-    deps: [.stamps/probes, *data, .receipts/runs/baseline_leo.csv, .receipts/runs/repeats/baseline_leo.csv,
-           .receipts/runs/gr_leo.csv, .receipts/runs/entropy_leo.csv]
-    outs: [{metrics/studies/probes.json: *uncached}, {plots/reversal.png: *uncached}]
-  align: {cmd: sh stages/run few_shot.align, deps: [.stamps/few_shot.align, *data, .receipts/runs/gr_leo.csv], outs: [{metrics/runs/aligned_leo.json: *uncached}]}
   reversal:
     cmd: sh stages/run probes.reversal
-    deps: [.stamps/probes.reversal, *data, .receipts/runs/gr_leo_short.csv, .receipts/runs/gr_leo_short_control.csv]
-    outs: [{metrics/studies/reversal.json: *uncached}]
+    deps: [.stamps/probes.reversal, metrics/probes/baseline_leo.json, metrics/probes/gr_leo.json, metrics/probes/entropy_leo.json]
+    outs: [{plots/reversal.png: *uncached}]
+  align: {cmd: sh stages/run few_shot.align, deps: [.stamps/few_shot.align, *data, .receipts/runs/gr_leo_weak.csv], outs: [{metrics/runs/aligned_leo.json: *uncached}]}
 
   # The runs behind the closer claims, again with `extra_seeds`. Beside a run is its script, or its embedding's run.
   fit_repeat:
@@ -171,6 +182,10 @@ stages:
       <<: *repeat
       cmd: sh stages/run few_shot.score repeats/${key}
       deps: ['.stamps/few_shot.score-repeats-${key}', *data, *repeats, 'metrics/runs/${key}.json']
+  repeat_probe:
+    cmd: sh stages/run probes repeats/baseline_leo
+    deps: [.stamps/probes-repeats-baseline_leo, *data, .receipts/runs/repeats/baseline_leo.csv]
+    outs: [{metrics/probes/repeats/baseline_leo.json: *uncached}]
   repeat_latents:
     foreach: [diva, diva_conv]
     do:
@@ -199,9 +214,11 @@ stages:
       deps: ['.stamps/robust.ablation-ablations-${key}', *shifts, '.receipts/runs/ablations/${key}.csv']
       outs: [{'metrics/ablations/${key}.json': *uncached}]
   held_out:
-    cmd: sh stages/run robust.held_out
-    deps: [.stamps/robust.held_out, *shifts, .receipts/runs/baseline_leo.csv, .receipts/runs/robust.csv]
-    outs: [{metrics/studies/held_out.json: *uncached}]
+    foreach: [baseline_leo, robust]
+    do:
+      cmd: sh stages/run robust.held_out ${item}
+      deps: ['.stamps/robust.held_out-${item}', *shifts, '.receipts/runs/${item}.csv']
+      outs: [{'metrics/held_out/${item}.json': *uncached}]
 
   # Tables, claims and the report
   table1: {cmd: sh stages/run tables.table table1, metrics: [{metrics/table1.json: *uncached}], outs: [{metrics/intervals/table1.json: *uncached}],
@@ -251,10 +268,10 @@ stages:
            {metrics/studies/colour.json: *uncached}, {metrics/studies/unfrozen.json: *uncached},
            {metrics/studies/domain_information.json: *uncached}, {metrics/studies/adversaries.json: *uncached},
            {metrics/studies/alignment.json: *uncached}, {metrics/studies/pseudo_unseen.json: *uncached},
-           {metrics/studies/weighted_norms.json: *uncached}]
+           {metrics/studies/weighted_norms.json: *uncached}, {metrics/studies/proposals.json: *uncached}]
   claims:
     cmd: sh stages/run tables.claims
-    deps: [.stamps/tables.claims, metrics/runs, metrics/repeats, metrics/studies/probes.json, metrics/studies/reversal.json,
+    deps: [.stamps/tables.claims, metrics/runs, metrics/repeats, metrics/probes,
            metrics/studies/latents_diva.json, metrics/studies/latents_diva_conv.json, metrics/studies/latents_oracle_diva.json]
     outs: [{metrics/claims.json: *uncached}, {metrics/studies/seeds.json: *uncached}]
   budgets:
@@ -266,11 +283,11 @@ stages:
     deps: [.stamps/tables.beyond, metrics/runs/robust.json, metrics/runs/robust_unlike.json, metrics/runs/leo_shifted.json,
            metrics/runs/robust_matched.json, metrics/runs/baseline_leo.json, metrics/runs/baseline_leo_short.json,
            metrics/runs/meta_oracle.json, metrics/repeats/baseline_leo.json, metrics/repeats/meta_oracle.json,
-           metrics/ablations, metrics/studies/held_out.json]
+           metrics/ablations, metrics/held_out]
     outs: [{metrics/beyond.json: *uncached}, {metrics/intervals/beyond.json: *uncached}, {plots/beyond.png: *uncached}]
   report:
     cmd: sh stages/run report
-    deps: [.stamps/report, .stamps/carried/thesis.json, metrics/runs, metrics/repeats, metrics/studies, metrics/intervals,
+    deps: [.stamps/report, .stamps/carried/thesis.json, metrics/runs, metrics/repeats, metrics/studies, metrics/intervals, metrics/probes, metrics/held_out,
            metrics/claims.json, metrics/beyond.json, metrics/baselines.json, metrics/table1.json, metrics/table2.json,
            metrics/table3.json, metrics/table4.json, metrics/table5.json, metrics/table6.json, metrics/table7.json,
            metrics/table8.json, plots/figure11.png, plots/figure13.png, plots/figure14.png, plots/figure15.png,

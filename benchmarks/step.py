@@ -7,6 +7,7 @@ import argparse
 import json
 import time
 from collections.abc import Callable
+from functools import partial
 from statistics import median
 
 import torch
@@ -24,6 +25,7 @@ from shiftshot.common.hardware import Hardware, keep_freed_memory
 
 # A convolution costs 2 operations a weight and pixel, in each of three passes; the first has two.
 OPERATIONS_PER_IMAGE = 2 * 9 * 64 * (2 * 28**2 + 3 * 64 * (14**2 + 7**2 + 3**2))
+SIDE = 2048
 
 
 def turn_about(steps: dict[str, Callable[[], object]], seconds: float) -> dict[str, float]:
@@ -42,6 +44,20 @@ def turn_about(steps: dict[str, Callable[[], object]], seconds: float) -> dict[s
     return {name: median(values) for name, values in times.items()}
 
 
+def matrix_products(narrow: torch.dtype) -> dict[str, Callable[[], object]]:
+    """One large product, by each route that the processor has.
+
+    On some processors oneDNN, which runs convolutions, is much faster than the BLAS behind `@`.
+    """
+    products: dict[str, Callable[[], object]] = {}
+    for dtype in dict.fromkeys((torch.float32, narrow)):
+        square, name = torch.randn(SIDE, SIDE).to(dtype), str(dtype).removeprefix("torch.")
+        pixels = square.view(1, SIDE // 64, 64, SIDE).permute(0, 3, 1, 2)
+        products[f"matmul_{name}"] = partial(torch.mm, square, square)
+        products[f"convolution_{name}"] = partial(torch.conv2d, pixels, square[..., None, None])
+    return products
+
+
 def measure(threads: int, seconds: float) -> dict[str, object]:
     torch.set_num_threads(threads)
     source = training_source(random_benchmark(), THESIS_TASK, 1, torch.device("cpu"))
@@ -50,18 +66,22 @@ def measure(threads: int, seconds: float) -> dict[str, object]:
     stock = turn_about(steps, seconds)
 
     keep_freed_memory()
-    square = torch.randn(2048, 2048)
-    steps |= {"auto": shiftshot_step(leo(), source, automatic), "product": lambda: square @ square}
-    tuned = turn_about(steps, seconds)
-    product_rate = 2 * len(square) ** 3 / tuned["product"]
+    products = matrix_products(automatic.training_dtype())
+    tuned = turn_about(
+        steps | {"auto": shiftshot_step(leo(), source, automatic)} | products, seconds
+    )
+    fastest = min(products, key=tuned.__getitem__)
+    product_rate = 2 * SIDE**3 / tuned[fastest]
     images = THESIS_TASK.images
     return {
         "speedup_vs_easyfsl": round(stock["easyfsl"] / stock["shiftshot"], 2),
         "speedup_with_tuned_allocator": round(tuned["easyfsl"] / tuned["shiftshot"], 2),
-        "share_of_matrix_product_rate": round(
-            OPERATIONS_PER_IMAGE * images / tuned["shiftshot"] / product_rate, 2
-        ),
-        "matrix_product_gflops": round(product_rate / 1e9),
+        "fastest_product": fastest,
+        "product_gflops": {name: round(2 * SIDE**3 / tuned[name] / 1e9) for name in products},
+        "share_of_fastest_product": {
+            precision: round(OPERATIONS_PER_IMAGE * images / tuned[name] / product_rate, 2)
+            for precision, name in (("float32", "shiftshot"), ("auto", "auto"))
+        },
         "images_per_second": {
             **{name: round(images / value) for name, value in stock.items()},
             **{f"{name}_tuned": round(images / tuned[name]) for name in stock},

@@ -1,8 +1,7 @@
-"""Core-seconds of training until 0.80 on validation classes, in training domains.
+"""Core-seconds of training until 0.85 on validation classes, in training domains.
 
 A schedule that ends at the target gets there much sooner than a long one passes it. So each recipe
 is trained anew with longer or shorter schedules, and the shortest that reaches the target counts.
-`first_release_unsized` is instead the time at which that recipe's whole schedule passes it.
 Validation is not timed. Run this in a study, after `dvc repro data`.
 """
 
@@ -23,18 +22,19 @@ from shiftshot.common.hardware import Hardware
 from shiftshot.data.benchmark import Benchmark
 from shiftshot.data.episodes import ImageStore, Sampler, TaskShape, validation_episodes
 from shiftshot.nn.layers import accuracy
+from shiftshot.nn.precision import products_in
 from shiftshot.nn.trunk import Trunk
 from shiftshot.pipeline.params import read_params
 from shiftshot.training.loop import Step, prepare, seeded, take_step
 from shiftshot.training.meta import MetaBudget, task_losses
 from shiftshot.training.optimiser import MuonAdamW, Rates
 
-TARGET = 0.80
-GROWTH = 1.3
+TARGET = 0.85
+GROWTH = 1.15
 CPU = Hardware(device="cpu")
-FIRST_RELEASE: dict[str, Any] = {
-    "trunk": {"widths": [16, 32, 64, 128], "residual_after": [2]},
-    "meta": {"way": 30, "shot": 1, "queries": 1, "tasks": 4, "total_images": 600_000},
+FORTY_WAYS: dict[str, Any] = {  # One way only, with the depth at low resolution.
+    "trunk": {"widths": [16, 48, 96, 128], "residual_after": [1, 2], "tail": "flat"},
+    "meta": {"way": 40, "shot": 1, "queries": 1, "tasks": 4, "total_images": 1, "turned": True},
 }
 Result = dict[str, object]
 
@@ -56,7 +56,7 @@ class Learner:
     @torch.no_grad()
     def validate(self, benchmark: Benchmark) -> float:
         self.model.eval()
-        draws = validation_episodes(benchmark, TaskShape(way=20, shot=1, queries=5), 4)
+        draws = validation_episodes(benchmark, TaskShape(way=20, shot=1, queries=10), 10)
         return fmean(
             accuracy(self.logits(*task), answers).item()
             for e in (draw.load(ImageStore(benchmark)) for draw in draws)
@@ -73,12 +73,18 @@ def baseline_leo(profile: dict[str, Any], benchmark: Benchmark) -> Learner:
     prepare(model, CPU)
     split = benchmark.classes("train"), benchmark.domains("train")
     sampler = Sampler(benchmark, *split, budget, turned=budget.turned)
-    losses = task_losses(model, sampler, ImageStore(benchmark), budget.tasks)
-    optimiser = MuonAdamW(model, Rates(), CPU.training_dtype())
+    losses = task_losses(model, sampler, ImageStore(benchmark), budget.tasks, budget.both_ways)
+    rates = Rates(filter_rate=budget.filter_factor * Rates().filter_rate)
+    optimiser = MuonAdamW(model, rates, CPU.training_dtype())
+
+    def step(progress: float) -> None:
+        with products_in(CPU.training_dtype()):
+            take_step(model, losses, optimiser, Step(0, progress, generator))
+
     return Learner(
         model,
         budget.tasks * budget.images,
-        lambda progress: take_step(model, losses, optimiser, Step(0, progress, generator)),
+        step,
         lambda support, labels, queries: model.predict(model.adapt(support, labels), queries),
     )
 
@@ -112,32 +118,21 @@ def sized(make: Callable[[], Learner], benchmark: Benchmark, images: float, cap:
     return {"core_seconds": min(times, default=None), "tries": tries}
 
 
-def unsized(benchmark: Benchmark) -> Result:
-    learner, seconds = baseline_leo(FIRST_RELEASE, benchmark), 0.0
-    steps = FIRST_RELEASE["meta"]["total_images"] // learner.images_per_step
-    for first in range(0, steps, 125):
-        seconds += learner.train(range(first, first + 125), steps)
-        if learner.validate(benchmark) >= TARGET:
-            return {
-                "core_seconds": round(seconds),
-                "images": (first + 125) * learner.images_per_step,
-            }
-    return {"core_seconds": None}
-
-
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cap", type=float, default=300, help="core-seconds for one try")
     parser.add_argument("--images", type=int, default=120_000, help="in the first try")
+    parser.add_argument("recipes", nargs="*", help="by default, all")
     arguments = parser.parse_args()
     CPU.claim()  # One thread, and the tuned allocator, for all.
     data = Benchmark.open("data/benchmark")
     recipes = {
         "cpu_profile": partial(baseline_leo, read_params()["profiles"]["cpu"], data),
-        "first_release": partial(baseline_leo, FIRST_RELEASE, data),
+        "forty_ways": partial(baseline_leo, FORTY_WAYS, data),
         "easyfsl": partial(easyfsl, data),
     }
     print(machine())
     for name, recipe in recipes.items():
+        if name not in (arguments.recipes or recipes):
+            continue
         print(name, json.dumps(sized(recipe, data, arguments.images, arguments.cap)), flush=True)
-    print("first_release_unsized", json.dumps(unsized(data)))

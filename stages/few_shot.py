@@ -13,12 +13,13 @@ from shiftshot.report.seeds import combine
 from shiftshot.studies.scoring import score_seeds
 from shiftshot.studies.thesis import few_shot
 from shiftshot.studies.thesis.embeddings import SCRATCH, pretrained_run
-from shiftshot.studies.thesis.entries import EXPERIMENT
+from shiftshot.studies.thesis.entries import EXPERIMENT, ProposalRun
 from shiftshot.studies.thesis.few_shot import EpisodesPlan, MetaPlan
 from shiftshot.studies.thesis.repeats import write_results
 from shiftshot.studies.training import open_data
+from shiftshot.training.evaluation import evaluate_split
 
-ALIGNED = "aligned_leo"
+ALIGNED, WEAKLY_REVERSED = "aligned_leo", "gr_leo_weak"
 
 
 def plan_fit(params: ParamReader, name: str, pretrained: str = SCRATCH) -> MetaPlan:
@@ -61,23 +62,47 @@ def experiment(stage: Stage, chosen: ExperimentPlan) -> None:
     write_json("metrics/experiment.json", headline)
 
 
-class AlignmentPlan(few_shot.EpisodesPlan):
-    settings: dict[str, Any]
+class RescoringPlan(EpisodesPlan):
+    settings: dict[str, Any]  # They act only in evaluation.
 
 
-def plan_align(params: ParamReader) -> AlignmentPlan:
-    trained = few_shot.find_run(params, "gr_leo")
+def plan_propose(params: ParamReader, name: str) -> RescoringPlan:
+    unadapted = params.param(f"runs.propose.{name}", ProposalRun).unadapted
+    return RescoringPlan(**few_shot.episode_settings(params, name), settings=unadapted)
+
+
+def propose(stage: Stage, plan: RescoringPlan, name: str) -> None:
+    """Score a method that adapts its embedder, and the same weights with that turned off."""
+    benchmark, images = open_data(stage, plan.hardware, "benchmark")
+
+    def score(file: Path) -> Result:
+        model, protocol = load_model(file), plan.protocol
+        still = few_shot.with_settings(model, settings=model.spec.settings | plan.settings)
+        found = evaluate_split(
+            still.to(images.device), benchmark, images, protocol, "test", protocol.episodes
+        )
+        unadapted = {key: found[key] for key in ("train_domains", "test_domains")}
+        return few_shot.score_model(model, benchmark, images, protocol) | {"unadapted": unadapted}
+
+    write_results(stage, name, score_seeds(stage, plan, name, score))
+
+
+def plan_align(params: ParamReader) -> RescoringPlan:
+    trained = few_shot.find_run(params, WEAKLY_REVERSED)
     aligned = few_shot.plan_run(params, trained.model_copy(update={"method": ALIGNED}))
     fields: dict[str, Any] = few_shot.episode_settings(params) | {"imports": aligned.imports}
-    return AlignmentPlan(**fields, settings=aligned.settings)
+    return RescoringPlan(**fields, settings=aligned.settings)
 
 
-def align(stage: Stage, chosen: AlignmentPlan) -> None:
-    """Score GR LEO's own weights with discriminator prediction alignment (section 6.2.3)."""
+def align(stage: Stage, chosen: RescoringPlan) -> None:
+    """Score GR LEO's own weights with discriminator prediction alignment (section 6.2.3).
+
+    Its reversal is weak, because a discriminator at chance leaves alignment nothing to act on.
+    """
     benchmark, images = open_data(stage, chosen.hardware, "benchmark")
 
     def score(file: Path) -> Result:
         model = few_shot.with_settings(load_model(file), method=ALIGNED, settings=chosen.settings)
         return {"method": ALIGNED} | few_shot.score_model(model, benchmark, images, chosen.protocol)
 
-    write_results(stage, ALIGNED, score_seeds(stage, chosen, "gr_leo", score))
+    write_results(stage, ALIGNED, score_seeds(stage, chosen, WEAKLY_REVERSED, score))

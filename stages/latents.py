@@ -1,7 +1,10 @@
 """Correlations and linear probes on a DIVA's latents, with Figure 13 or 15; or Figure 20."""
 
+from statistics import fmean
+
 from shiftshot.common.files import write_json
 from shiftshot.data.benchmark import Benchmark
+from shiftshot.data.episodes import ImageStore
 from shiftshot.pipeline.params import ParamReader
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan
@@ -10,7 +13,9 @@ from shiftshot.report.names import display
 from shiftshot.report.style import save
 from shiftshot.studies.scoring import trained
 from shiftshot.studies.thesis.analysis import latents
+from shiftshot.studies.thesis.analysis.fidelity import decibels_by_fold, held_out_sample
 from shiftshot.studies.thesis.analysis.latents import Encoded, disentanglement, encode
+from shiftshot.studies.thesis.analysis.sheets import KEPT_LATENTS
 from shiftshot.studies.thesis.pretraining import pretrained_imports
 from shiftshot.studies.training import open_benchmark
 
@@ -36,7 +41,10 @@ def main(stage: Stage, chosen: LatentsPlan, figure: str, model: str) -> None:
     diva = Diva.load(stage.input(f"models/{model}.safetensors"))
     benchmark = open_benchmark(stage)
     encoded = encode_sample(diva, benchmark, chosen.images)
-    write_json(f"metrics/studies/latents_{model}.json", disentanglement(encoded))
+    unseen = held_out_sample(benchmark, ImageStore(benchmark), chosen.images // 8)
+    fidelity = {kept: fmean(decibels_by_fold(diva, unseen, kept)) for kept in KEPT_LATENTS}
+    found = disentanglement(encoded) | {"decibels_from": fidelity}
+    write_json(f"metrics/studies/latents_{model}.json", found)
     if figure != MAPS:
         drawn = latents.correlation_figure(encoded, display(model), benchmark.index.source.name)
     else:
@@ -46,7 +54,7 @@ def main(stage: Stage, chosen: LatentsPlan, figure: str, model: str) -> None:
     save(drawn, f"plots/{figure}.png")
 
 
-plan_repeats = plan
+plan_repeats = plan_colour = plan
 
 
 def repeats(stage: Stage, chosen: LatentsPlan, run: str) -> None:
@@ -55,3 +63,13 @@ def repeats(stage: Stage, chosen: LatentsPlan, run: str) -> None:
     models = (Diva.load(file) for _, file in trained(stage, f"repeats/{run}"))
     found = [disentanglement(encode_sample(diva, benchmark, chosen.images)) for diva in models]
     write_json(f"metrics/repeats/latents_{run}.json", found)
+
+
+def colour(stage: Stage, chosen: LatentsPlan) -> None:
+    """How much of the class the colour DIVA's z_d and z_x hold, under each seed (section 5.2.6)."""
+    benchmark = open_benchmark(stage, "colour")
+    classes = len(benchmark.classes("train"))
+    drawings = max(DRAWINGS, chosen.images // classes // len(benchmark.domains("train")))
+    models = (Diva.load(file) for _, file in trained(stage, "colour_diva"))
+    found = [latents.class_leak(encode(diva, benchmark, classes, drawings)) for diva in models]
+    write_json("metrics/probes/colour_diva.json", found)

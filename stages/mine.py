@@ -20,6 +20,7 @@ from shiftshot.pretraining.mine import (
 from shiftshot.report.cells import Result
 from shiftshot.studies.scoring import score_seeds
 from shiftshot.studies.thesis import pretraining
+from shiftshot.studies.thesis.analysis.fidelity import decibels_by_fold, held_out_sample
 from shiftshot.studies.thesis.entries import PretrainingRun, RefinementRun
 from shiftshot.studies.thesis.pretraining import HeldOutPlan, Pretraining, PretrainingPlan
 from shiftshot.studies.thesis.repeats import write_results
@@ -86,6 +87,7 @@ def score(stage: Stage, plan: BoundsPlan, name: str) -> None:
     benchmark, store = open_data(stage, plan.hardware, plan.data)
     images = LabelledImages(benchmark, store, benchmark.domains("train"), held_out=False)
     sampled = images.batch(0, plan.samples, plan.seed).images
+    unseen = held_out_sample(benchmark, store, plan.samples // 5)
 
     def measure(file: Path) -> Result:
         model = Diva.load(file).to(store.device)
@@ -95,6 +97,7 @@ def score(stage: Stage, plan: BoundsPlan, name: str) -> None:
             with seeded(plan.seed, "fresh critics"):
                 judge = plan.mine.model_copy(update={"bound": bound})
                 bounds[label] = fresh_bounds(latents, judge, plan.fresh_steps, generator)
-        return {"weight": plan.mine.weight} | bounds | evaluate_held_out(model, benchmark, store)
+        found = bounds | {"decibels_by_fold": decibels_by_fold(model, unseen, "dxy")}
+        return {"weight": plan.mine.weight} | found | evaluate_held_out(model, benchmark, store)
 
     write_results(stage, name, score_seeds(stage, plan, name, measure))

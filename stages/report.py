@@ -10,7 +10,6 @@ from shiftshot.report.document import carried_over, to_html, to_latex, to_markdo
 from shiftshot.report.rule import REFERENCES
 from shiftshot.report.style import save
 from shiftshot.studies.results import reader
-from shiftshot.studies.thesis.entries import scored_runs
 from shiftshot.studies.thesis.report.document import scope, thesis_report
 from shiftshot.studies.thesis.report.overview import cells_figure, claims_figure
 from shiftshot.studies.thesis.report.own_runs import own_runs
@@ -23,7 +22,7 @@ class ReportPlan(Plan):
 
 
 def plan(params: ParamReader) -> ReportPlan:
-    return ReportPlan(own_runs=tuple(own_runs(scored_runs(params))))
+    return ReportPlan(own_runs=tuple(own_runs(params)))
 
 
 def main(stage: Stage, chosen: ReportPlan) -> None:

@@ -75,20 +75,13 @@ def _develop(stage: Stage, plan: DevelopmentPlan, file: Path) -> Result:
     return {"development": measure(model), "rescored": rescored}
 
 
-FINISHED = ("baseline_leo", "robust")
+def plan_held_out(params: ParamReader, run: str) -> EpisodesPlan:
+    return EpisodesPlan(**episode_settings(params, run))
 
 
-def plan_held_out(params: ParamReader) -> EpisodesPlan:
-    return EpisodesPlan(**episode_settings(params, *FINISHED))
-
-
-def held_out(stage: Stage, chosen: EpisodesPlan) -> None:
-    """Score the finished `robust` and Baseline LEO on the shifts that nothing was chosen on."""
+def held_out(stage: Stage, chosen: EpisodesPlan, run: str) -> None:
+    """Score a finished model on the shifts that nothing was chosen on."""
     shifts, store = open_data(stage, chosen.hardware, "shifts")
-    protocol, results = chosen.protocol, {}
-    for run in FINISHED:
-        model = load_model(stage.input(model_file(run))).to(store.device)
-        results[run] = evaluate_split(
-            model, shifts, store, protocol, "test", protocol.episodes, ("held_out",)
-        )
-    write_json("metrics/studies/held_out.json", results)
+    model, protocol = load_model(stage.input(model_file(run))).to(store.device), chosen.protocol
+    found = evaluate_split(model, shifts, store, protocol, "test", protocol.episodes, ("held_out",))
+    write_json(f"metrics/held_out/{run}.json", found)

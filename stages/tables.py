@@ -9,13 +9,13 @@ from shiftshot.report.rule import REFERENCES
 from shiftshot.report.seeds import repeats
 from shiftshot.report.style import save
 from shiftshot.studies.results import reader
-from shiftshot.studies.thesis.entries import scored_runs
+from shiftshot.studies.thesis.entries import Choice, scored_runs
 from shiftshot.studies.thesis.frame import tidy
 from shiftshot.studies.thesis.report.beyond import gather, part, per_domain_figure
-from shiftshot.studies.thesis.report.claims import check_claims
 from shiftshot.studies.thesis.report.evidence import Evidence
-from shiftshot.studies.thesis.report.studies import STUDIES
+from shiftshot.studies.thesis.report.studies import STUDIES, proposals
 from shiftshot.studies.thesis.report.tables import BEYOND, ROWS, RUNS, accuracies, intervals
+from shiftshot.studies.thesis.report.verdicts import check_claims
 
 
 def table(stage: Stage, name: str) -> None:
@@ -27,18 +27,30 @@ def table(stage: Stage, name: str) -> None:
     write_json(f"metrics/intervals/{name}.json", intervals(name, results))
 
 
-def studies(stage: Stage) -> None:
+class StudiesPlan(Plan):
+    proposals: tuple[str, ...]
+
+
+def plan_studies(params: ParamReader) -> StudiesPlan:
+    return StudiesPlan(proposals=tuple(params.param("runs.propose", dict, {})))
+
+
+def studies(stage: Stage, chosen: StudiesPlan) -> None:
     """The experiments that have no table in the thesis."""
+    read = reader(stage, "runs", REFERENCES)
     for name, rows_of in STUDIES.items():
-        write_json(f"metrics/studies/{name}.json", rows_of(reader(stage, "runs", REFERENCES)))
+        write_json(f"metrics/studies/{name}.json", rows_of(read))
+    write_json("metrics/studies/proposals.json", proposals(read, chosen.proposals))
 
 
 class ClaimsPlan(Plan):
     runs: tuple[str, ...]
+    choices: dict[str, Choice]
 
 
 def plan_claims(params: ParamReader) -> ClaimsPlan:
-    return ClaimsPlan(runs=(*scored_runs(params), "diva_conv", "aligned_leo"))
+    runs = (*scored_runs(params), "diva_conv", "colour_diva", "aligned_leo")
+    return ClaimsPlan(runs=runs, choices=params.param("choices", dict, {}))
 
 
 def claims(stage: Stage, chosen: ClaimsPlan) -> None:
@@ -46,7 +58,7 @@ def claims(stage: Stage, chosen: ClaimsPlan) -> None:
     read = reader(stage)
     seeds = repeats(read("runs/baseline_leo"))
     write_json("metrics/studies/seeds.json", {f"seed_{run['seed']}": cells(run) for run in seeds})
-    write_json("metrics/claims.json", check_claims(Evidence(read, chosen.runs)))
+    write_json("metrics/claims.json", check_claims(Evidence(read, chosen.runs), chosen.choices))
 
 
 class BeyondPlan(Plan):

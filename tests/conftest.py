@@ -23,7 +23,16 @@ TINY_SCHEDULE = {"rate": 0.03, "weight_decay": 0.001, "period": 2, "batch": 4, "
 TINY_PROFILE = {
     "dataset": "glyphs",
     "trunk": TINY_TRUNK | {"tail": "flat"},
-    "meta": {"way": 3, "shot": 1, "queries": 1, "tasks": 4, "total_images": 96, "turned": True},
+    "meta": {
+        "way": 3,
+        "shot": 1,
+        "queries": 1,
+        "tasks": 4,
+        "total_images": 96,
+        "turned": True,
+        "both_ways": True,
+    },
+    "large": {"trunk": TINY_TRUNK | {"widths": [4, 6, 10]}, "total_images": 120},
     "pretrain": {"batch": 16, "total_images": 48, "turned": True},
     "validation": {"times": 1, "episodes": 1, "keep": "best"},
     "evaluation": {"way": 3, "shot": 1, "queries": 2, "episodes": 2, "train_class_episodes": 2},

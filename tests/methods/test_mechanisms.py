@@ -1,5 +1,7 @@
 """What makes each extension itself. Without it, a method would still keep the contract."""
 
+from dataclasses import replace
+
 import pytest
 import torch
 from test_methods import DoubleStore, source
@@ -112,3 +114,54 @@ def test_only_the_shifts_that_were_drawn_are_computed(benchmark, monkeypatch):
     result = shifts.shifted(tasks.queries, {"tone": 0.25}, torch.Generator().manual_seed(0), "")
     changed = (result.images != tasks.queries).flatten(1).any(1).sum()
     assert computed == [changed] and 3 < changed < 18
+
+
+def test_a_task_played_both_ways_has_the_mean_of_the_two_losses(benchmark):
+    model = tiny_model().double()
+    one_way = source(benchmark, 2, DoubleStore(benchmark))
+    tasks = one_way.class_tasks()
+    state = model.adapt_tasks(tasks.support)
+    support, queries = (
+        model.embed_queries(state, x) for x in (tasks.support.images, tasks.queries)
+    )
+
+    def loss(examples, given, others):
+        adapted = model.adapt_head(examples, state.norms, given.support)
+        return model.head_losses(adapted, others, given)["loss"]
+
+    expected = (loss(support, tasks, queries) + loss(queries, tasks.reversed(), support)) / 2
+    both = replace(source(benchmark, 2, DoubleStore(benchmark)), both_ways=True)
+    assert_close(model.losses(both)["loss"], expected)
+
+
+@pytest.mark.parametrize("method", ["warped_leo", "rotation_leo", "afn_leo"])
+def test_tuning_the_norms_lowers_the_method_s_own_loss_on_the_support_set(method, benchmark):
+    support = source(benchmark, 3, DoubleStore(benchmark)).class_tasks().support
+
+    def after(steps):
+        model = tiny_model(method, settings={"tuning_steps": steps}).double().eval()
+        state = model.adapt_tasks(support)
+        return model.tuning_loss(lambda x: model.embed_queries(state, x), support), state.moved
+
+    (before, still), (tuned, moved) = after(0), after(1)
+    assert tuned < before and still.max() < 1e-9 < moved.min()
+
+
+def test_without_interpolation_a_task_takes_one_domain_s_moments():
+    logits = torch.randn(3, 10, generator=torch.Generator().manual_seed(0))
+    soft, hard = (
+        tiny_model("interpolating_wbn_leo", settings={"interpolate": on}).domain_weights(logits)
+        for on in (True, False)
+    )
+    assert_close(soft, logits.softmax(1))
+    assert_close(hard, (soft == soft.amax(1, keepdim=True)).float())
+
+
+def test_aligning_the_last_block_changes_no_weight_of_the_model(benchmark):
+    model = tiny_model("aligned_leo").eval()
+    model.typical_spread.fill_(3.0)
+    before = {name: value.clone() for name, value in model.state_dict().items()}
+    with torch.no_grad():
+        state = model.adapt_tasks(source(benchmark).class_tasks().support)
+    assert state.moved.min() > 0.01 and state.offsets.shape[1] > 9 * 6 * 8
+    assert_close(model.state_dict(), before)

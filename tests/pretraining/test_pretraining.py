@@ -2,6 +2,7 @@ import math
 
 import pytest
 import torch
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from torch.distributions import Bernoulli, Categorical, Normal, kl_divergence
 from torch.testing import assert_close
 
@@ -12,6 +13,7 @@ from shiftshot.pretraining.base import PretrainingSpec
 from shiftshot.pretraining.diva import Diva, unlabelled_kl
 from shiftshot.pretraining.mine import MineSettings, Refinement, fresh_bounds
 from shiftshot.pretraining.variational import Gaussian
+from shiftshot.studies.thesis.analysis.discriminant import fit_discriminant
 from shiftshot.training.loop import seeded
 
 
@@ -122,3 +124,30 @@ def test_the_critics_take_five_steps_to_each_of_diva_s(benchmark):
         )
     assert steps[-1] - steps[-2] == 5
     assert list(refinement.critics.networks) == ["dx", "dy", "xy"]
+
+
+def test_the_categorical_likelihood_is_a_distribution_over_each_pixel_s_levels():
+    logits = torch.randn(2, 3 * 256, 4, 4, generator=generator())
+    levels = torch.randint(256, (2, 3, 4, 4), generator=generator())
+    pixels = Categorical(logits=logits.unflatten(1, (3, 256)).movedim(2, -1))
+    settings = Diva.Settings(likelihood="categorical")
+    expected = -pixels.log_prob(levels).sum((1, 2, 3))
+    assert_close(settings.reconstruction_loss(logits, levels / 255), expected)
+    assert_close(settings.mean_pixels(logits), (pixels.probs * torch.arange(256) / 255).sum(-1))
+
+
+def test_the_side_trunk_is_that_of_z_d_and_z_x_alone():
+    model = diva(side_trunk={"widths": [2, 2, 2, 3], "residual_after": []})
+    depths = {z: model.embedder_of(z).map_shape[2] for z in "dxy"}
+    assert depths == {"d": 3, "x": 3, "y": TINY_TRUNK.widths[-1]}
+
+
+def test_the_discriminant_answers_as_scikit_learn_s():
+    labels = torch.arange(600) % 5
+    noise = torch.randn(600, 6, generator=generator())
+    values = noise @ torch.randn(6, 6, generator=generator()).triu().add(3 * torch.eye(6))
+    values += 3 * torch.eye(6)[labels]
+    read = fit_discriminant(zip(values.split(128), labels.split(128), strict=True), 5)
+    theirs = LinearDiscriminantAnalysis().fit(values.numpy(), labels.numpy())
+    expected = torch.from_numpy(theirs.predict_proba(values.numpy()))
+    assert_close(read(values).softmax(1), expected.float(), atol=0.01, rtol=0)

@@ -10,6 +10,8 @@ import shiftshot
 from conftest import ROOT
 from shell import dvc, run
 from shiftshot.common.files import read_json
+from shiftshot.pipeline.revisions import Revision
+from shiftshot.studies.results import results_in
 
 
 @pytest.fixture(scope="module")
@@ -36,16 +38,17 @@ def test_a_dry_run_lists_the_experiment_first_and_runs_nothing(clone, command):
     assert run(clone, "git", "status", "--porcelain") == "" and not (clone / "data").exists()
 
 
-def test_the_frame_gives_the_cells_of_the_tables():
+def test_the_frame_gives_each_run_s_accuracy():
     with contextlib.chdir(ROOT):
         frame = shiftshot.results()
     assert list(frame)[:4] == ["run", "seed", "classes", "domain"]
     assert not frame.duplicated(["run", "seed", "classes", "domain"]).any()
     means = frame.query("classes == 'test'").pivot_table("accuracy", "run", "domain_split")
-    for run_name, cells in read_json(ROOT / "metrics/table8.json").items():
-        assert means.loc[run_name].add_suffix("_domains").to_dict() == pytest.approx(
-            cells, abs=2e-4
-        )
+    for name in ("baseline_leo", "wbn_leo", "twbn_leo"):
+        result = results_in(Revision(ROOT).load)(f"runs/{name}")
+        for split in ("train", "test"):
+            expected = result[f"{split}_domains"]["accuracy"]
+            assert means.loc[name, split] == pytest.approx(expected, abs=2e-4)
 
 
 def test_the_benchmark_s_frame_gives_its_summary():

@@ -42,10 +42,10 @@ def release(name: str) -> Path:
 
 
 def _robust() -> dict[str, Any]:
-    result, shifted = map(read_json, ("metrics/runs/robust.json", "metrics/studies/held_out.json"))
+    result, shifted = map(read_json, ("metrics/runs/robust.json", "metrics/held_out/robust.json"))
     if (data := result["data"]["name"]) != "Omniglot":
         raise InputError(f"only a model trained on Omniglot is released, not on {data}")
-    scores = result | shifted["robust"]
+    scores = result | shifted
     cells = {s: estimate_text(scores[f"{s}_domains"]) for s in ("train", "test", "held_out")}
     size = load_model(model_file("robust")).spec.size
     return result | result["protocol"] | cells | {"size": size}

@@ -32,8 +32,10 @@ def show_tables(names: Sequence[str] = ()) -> str:
 
 def _of_study(root: Path, names: Sequence[str]) -> str:
     read = results_in(Revision(root).load)
-    runs = scored_runs(ParamReader(read_params(root / PARAMS)))
+    params = ParamReader(read_params(root / PARAMS))
+    runs = scored_runs(params)
     finished = [run for run in runs if (root / "metrics" / "runs" / f"{run}.json").exists()]
+    own = [run for run in own_runs(params) if run in finished]
     tables: dict[str, Callable[[], Table]] = {
         **{name: partial(sections.thesis_table, read, name) for name in sections.TABLES},
         "baselines": partial(sections.baselines_table, read),
@@ -44,8 +46,8 @@ def _of_study(root: Path, names: Sequence[str]) -> str:
     tables["ablations"] = partial(sections.ablations_table, read)
     if "beyond" in ready:
         ready.append("ablations")
-    tables[OWN] = partial(own_table, own_runs(finished), lambda run: read(f"runs/{run}"))
-    if own_runs(finished):
+    tables[OWN] = partial(own_table, own, lambda run: read(f"runs/{run}"))
+    if own:
         ready.append(OWN)
 
     def block(name: str) -> Table:
@@ -63,7 +65,7 @@ def _of_study(root: Path, names: Sequence[str]) -> str:
     blocks: list[Block] = []
     for name in wanted:
         blocks.append(block(name))
-        rows = own_runs(finished) if name == OWN else _runs_of(name)
+        rows = own if name == OWN else _runs_of(name)
         files = (root / "metrics" / "runs" / f"{run}.json" for run in rows)
         blocks.append(_scope([read_json(file) for file in files if file.exists()]))
     # Where all is from one profile, that is said once.

@@ -32,7 +32,7 @@ class Aligned(Adapted):
 
 class AlignedLeo(GrLeo):
     class Settings(GrLeo.Settings):
-        # last_block: the last convolution and its norm. output: a scale and a shift on the features.
+        # last_block: the last convolution and its norm. output: a scale and shift on the features.
         aligned_part: Literal["last_block", "output"] = "last_block"
         alignment_steps: Steps = 10
         alignment_rate: PositiveFloat = 0.1

@@ -17,7 +17,13 @@ from shiftshot.report.noise import Noise
 MARGIN = 0.02  # The thesis calls differences in accuracy of up to this much marginal.
 Expectation = Literal["positive", "no_gain", "no_difference"]
 Verdict = Literal[
-    "replicated", "not_replicated", "contradicted", "works_here", "inconclusive", "untested"
+    "replicated",
+    "not_replicated",
+    "contradicted",
+    "depends_on_choices",
+    "works_here",
+    "inconclusive",
+    "untested",
 ]
 MOST_SEEDS = 100  # As many as a run may have.
 

@@ -21,12 +21,15 @@ PHRASES = {
     "protonet": "Prototypical Networks",
     "tasknorm": "with TaskNorm",
     "_short": ", short budget",
+    "_large": ", wider and longer",
+    "_weak": ", weak reversal",
+    "unfrozen_full": "unfrozen late, whole budget",
     "_brief": ", brief budget",
     "_unturned": ", without turned classes",
 }
 WORDS = {
     **{word: word.upper() for word in ("diva", "vae", "leo", "dme", "fc", "gr", "wbn", "twbn")},
-    **{word: word.upper() for word in ("mine", "maml", "anil", "jpeg")},
+    **{word: word.upper() for word in ("afn", "mine", "maml", "anil", "jpeg")},
     **{word: word.title() for word in ("classifier", "features", "latents", "conv", "attention")},
     "film": "FiLM",
 }

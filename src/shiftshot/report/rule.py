@@ -20,7 +20,7 @@ from shiftshot.report.seeds import repeats
 REFERENCES = (
     *("baseline_leo", "baseline_leo_short", "meta_oracle", "unfrozen_late"),
     *("diva_features_task_specific", "oracle_diva_latents_pretraining"),
-    *("diva", "diva_short", "oracle_diva", "diva_mine_control"),
+    *("diva", "diva_short", "oracle_diva", "oracle_classifier_short", "diva_mine_control"),
 )
 Quantity = Callable[[Result], float]
 

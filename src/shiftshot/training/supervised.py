@@ -81,7 +81,10 @@ def nearest_mean(embedder: Embedder, store: ImageStore, episodes: Draw) -> float
 
 @torch.no_grad()
 def evaluate_held_out(
-    model: PretrainingModel, benchmark: Benchmark, store: ImageStore
+    model: PretrainingModel,
+    benchmark: Benchmark,
+    store: ImageStore,
+    classify: Callable[[Tensor], Tensor] | None = None,
 ) -> dict[str, Any]:
     """Accuracy on the held-out drawings of the training classes, in every domain.
 
@@ -94,9 +97,8 @@ def evaluate_held_out(
     for part in images.in_order():
         batch = images[part]
         cells = batch.domains.cpu().numpy(), batch.classes.cpu().numpy()
-        np.add.at(
-            correct, cells, (model.classify(batch.images).argmax(1) == batch.classes).cpu().numpy()
-        )
+        guesses = (classify or model.classify)(batch.images).argmax(1)
+        np.add.at(correct, cells, (guesses == batch.classes).cpu().numpy())
         np.add.at(total, cells, 1)
 
     def by_class(chosen: Sequence[int]) -> dict[str, float]:

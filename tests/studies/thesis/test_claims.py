@@ -2,10 +2,13 @@
 
 import pytest
 
-from shiftshot.studies.thesis.report.claims import CLAIMS, check_claims
+from shiftshot.common.errors import InputError
+from shiftshot.studies.thesis.entries import Choice
+from shiftshot.studies.thesis.report.claims import CLAIMS
 from shiftshot.studies.thesis.report.evidence import Evidence
 from shiftshot.studies.thesis.report.published import published_accuracy
 from shiftshot.studies.thesis.report.sections import verdict_text
+from shiftshot.studies.thesis.report.verdicts import across_choices, check_claims
 
 TRAIN, TEST = "train_domains", "test_domains"
 # A made-up study in which the thesis is right. Runs that it gives no figure for, as it ranks them:
@@ -14,10 +17,20 @@ RANKED = {
     **{"diva_mine": 0.8, "diva_mine_control": 0.8, "diva_short": 0.7},
     **{"unfrozen_early": 0.7, "unfrozen_identity": 0.7, "unfrozen_late": 0.6},
     **{"joined_domain": 0.5, "film_domain": 0.8, "aligned_leo": 0.75},
+    **{"gr_leo_weak": 0.75, "unfrozen_full": 0.6},
     **{"pseudo_unseen": 0.6, "pseudo_unseen_control": 0.7},
 }
 OWN = dict.fromkeys(("gr_leo_control", "gr_leo_short_control", "pseudo_unseen_control"), 0.9)
-PRETRAINED = ("diva", "classifier", "oracle_diva", "oracle_classifier", "diva_conv", "diva_short")
+PRETRAINED = (
+    "diva",
+    "classifier",
+    "oracle_diva",
+    "oracle_classifier",
+    "diva_conv",
+    "diva_short",
+    "colour_diva",
+    "oracle_classifier_short",
+)
 
 
 def run(name):
@@ -35,7 +48,8 @@ def run(name):
             | {"accuracy": accuracy[c], "ci95": 0.0}
             for c in accuracy
         ],
-        "sigmoid_bounds": {"xy": [0.1 if name == "diva_mine" else 0.9] * 3},
+        "sigmoid_bounds": {"xy": [0.1 if name.endswith("_mine") else 0.9] * 3},
+        "decibels_by_fold": [21.0 if name.endswith("_mine") else 20.0] * 3,
         "unbounded_bounds": {"xy": [0.0] * 3},
         "final_training": {"discriminator_accuracy": OWN.get(name, 0.5), "loss": name},
         "classified_domains": 0,
@@ -51,7 +65,7 @@ def run(name):
 
 def probes(**accuracies):
     hits = {k: [1] * round(100 * a) + [0] * round(100 - 100 * a) for k, a in accuracies.items()}
-    return {"accuracy": accuracies, "correct": hits}
+    return {"accuracy": accuracies, "correct": hits, "chance": 0.1}
 
 
 def latents(correlation):
@@ -63,16 +77,14 @@ def latents(correlation):
     }
 
 
-def findings(changes=(), runs=None):
+def findings(changes=(), runs=None, choices=()):
     files = {
-        "studies/probes": {
-            "baseline_leo": (open_ := probes(embedding=1.0, code=0.3, query_embedding=1.0))
-            | {"other_seeds": [open_]}
-        },
-        "studies/reversal": {
-            "gr_leo_short_control": [probes(query_embedding=1.0, discriminator=0.9)] * 2,
-            "gr_leo_short": [probes(query_embedding=0.4, discriminator=0.1)] * 2,
-        },
+        "probes/baseline_leo": [open_ := probes(embedding=1.0, code=0.3, query_embedding=1.0)],
+        "probes/repeats/baseline_leo": [open_],
+        "probes/gr_leo_short_control": [probes(query_embedding=1.0, discriminator=0.9)] * 2,
+        "probes/gr_leo_short": [probes(query_embedding=0.4, discriminator=0.1)] * 2,
+        "probes/colour_diva": [probes(z_d_and_z_x=0.4)] * 2,
+        "probes/dme_fc_short": [probes(**{"class": 0.5})] * 2,
         "studies/latents_diva": latents(0.05),
         "studies/latents_oracle_diva": latents(0.05),
         "studies/latents_diva_conv": latents(0.2),
@@ -81,9 +93,11 @@ def findings(changes=(), runs=None):
     } | dict(changes)
 
     def read(name):
+        if name not in files and not name.startswith("runs/"):
+            raise InputError(f"{name} does not exist")
         return files[name] if name in files else run(name.removeprefix("runs/"))
 
-    return check_claims(Evidence(read, runs))
+    return check_claims(Evidence(read, runs), dict(choices))
 
 
 def test_on_the_thesis_s_own_results_every_claim_replicates():
@@ -108,7 +122,65 @@ def test_on_the_thesis_s_own_results_every_claim_replicates():
     ],
 )
 def test_the_opposite_result_contradicts_a_claim(claim, name, change):
-    assert findings({f"runs/{name}": run(name) | change})[claim]["verdict"] == "contradicted"
+    assert findings({f"runs/{name}": run(name) | change})[claim]["our_verdict"] == "contradicted"
+
+
+def failing_wbn(*stand_ins):
+    """The claim that WBN hurts, where ours does not, under a choice for each of `stand_ins`."""
+    choices = {
+        name: Choice(text=name, runs={"baseline_leo": "baseline_leo", "wbn_leo": name})
+        for name in stand_ins
+    }
+    files = {f"runs/{name}": run("meta_oracle") for name in ("wbn_leo", "good", "as_good")}
+    files["runs/poor"] = run("wbn_leo")
+    return findings(files, choices=choices)
+
+
+def test_a_claim_fails_only_under_three_settings():
+    assert failing_wbn()["wbn_hurts"]["verdict"] == "inconclusive"
+    assert failing_wbn("good")["wbn_hurts"]["verdict"] == "inconclusive"
+    assert failing_wbn("good", "as_good")["wbn_hurts"]["verdict"] == "contradicted"
+
+
+def test_a_claim_that_flips_depends_on_our_choices_and_says_on_which():
+    found = failing_wbn("good", "as_good", "poor")
+    assert verdict_text(found["wbn_hurts"]) == "depends on our choices"
+    assert found["wbn_hurts"]["choices"]["poor"]["verdict"] == "replicated"
+    assert not found["twbn_hurts_less"]["choices"]  # None has a stand-in for its twbn_leo.
+
+
+@pytest.mark.parametrize(
+    ("ours", "original", "other", "expected"),
+    [
+        ("contradicted", "contradicted", "contradicted", "contradicted"),
+        ("contradicted", "not_replicated", "contradicted", "not_replicated"),
+        ("not_replicated", "contradicted", "contradicted", "not_replicated"),
+        ("contradicted", "inconclusive", "contradicted", "inconclusive"),
+        ("contradicted", "untested", "contradicted", "inconclusive"),
+        ("replicated", "contradicted", "replicated", "depends_on_choices"),
+        ("replicated", "inconclusive", "untested", "replicated"),
+        ("inconclusive", "replicated", "replicated", "inconclusive"),
+    ],
+)
+def test_a_claim_about_diva_must_fail_under_the_original_s_settings(
+    ours, original, other, expected
+):
+    others = {name: {"verdict": other, "original_diva": False} for name in "ab"}
+    others["original"] = {"verdict": original, "original_diva": True}
+    assert across_choices(ours, others, about_diva=True) == expected
+
+
+def test_a_choice_may_take_its_scores_from_a_part_of_a_result():
+    worse = {key: run("classifier")[key] for key in (TRAIN, TEST, "classes", "per_domain")}
+    better = {key: run("diva")[key] for key in worse}
+    files = {
+        "runs/diva": run("diva") | {"other": worse},
+        "runs/classifier": run("classifier") | {"other": better},
+    }
+    choice = Choice(text="", runs={"diva": "diva.other", "classifier": "classifier.other"})
+    found = findings(files, choices={"other": choice})["diva_beats_classifier"]
+    assert found["choices"]["other"]["difference"] == pytest.approx(-found["difference"])
+    assert found["verdict"] == "depends_on_choices"
 
 
 @pytest.mark.parametrize(

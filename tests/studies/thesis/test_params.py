@@ -5,7 +5,10 @@ import pytest
 from conftest import ROOT
 from shiftshot import InputError
 from shiftshot.methods.base import method_names
-from shiftshot.pipeline.params import lookup, read_params
+from shiftshot.pipeline.params import ParamReader, lookup, read_params
+from shiftshot.studies.thesis import pretraining
+from shiftshot.studies.thesis.entries import scored_runs
+from shiftshot.studies.thesis.few_shot import plan_named
 from shiftshot.studies.thesis.settings import check_params
 
 PARAMS = read_params(ROOT / "params.yaml")
@@ -125,3 +128,20 @@ def test_unreadable_params_are_an_input_error(tmp_path, text):
     (tmp_path / "params.yaml").write_text(text)
     with pytest.raises(InputError, match=r"params\.yaml"):
         read_params(tmp_path / "params.yaml")
+
+
+def test_a_run_that_needs_more_tasks_shares_out_the_ways():
+    plain, pairs = (plan_named(ParamReader(PARAMS), n).budget for n in ("protonet", "pair_leo"))
+    assert (plain.tasks, plain.way, pairs.tasks, pairs.way) == (2, 80, 4, 40)
+
+
+def test_the_original_diva_has_its_paper_s_settings_and_none_of_ours():
+    settings = pretraining.plan_named(ParamReader(PARAMS), "diva_conv_original").settings
+    assert {settings[f"latent_{z}"] for z in "dxy"} == {64} and settings["convolutional"]
+    assert (settings["alpha_y"], settings["free_nats_x"], settings["side_trunk"]) == (3500, 0, None)
+
+
+def test_every_stand_in_is_a_run():
+    runs = {*scored_runs(ParamReader(PARAMS)), "diva_conv"}
+    for choice in check_params(PARAMS).choices.values():
+        assert {name.partition(".")[0] for pair in choice.runs.items() for name in pair} <= runs

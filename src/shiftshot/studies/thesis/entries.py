@@ -66,13 +66,21 @@ class Run(Repeatable):
         return self.embedding != SCRATCH and not method_class(self.method).trains_embedder
 
 
+class ProposalRun(Run):
+    unadapted: dict[str, Any]  # The settings that turn its adaptation off, in evaluation.
+
+
 class PretrainingRun(Repeatable):
     domains: Domains = "train"
     budget: Budget = 1.0
 
 
+class DivaRun(PretrainingRun):
+    original: bool = False  # With the settings of DIVA's own paper, `pretraining.original_diva`.
+
+
 class RefinementRun(Repeatable):
-    refines: Literal["diva", "diva_conv"]
+    refines: str  # A DIVA.
 
 
 class RobustRun(Repeatable):
@@ -94,14 +102,24 @@ class RobustBudget(Config):
     meta: MetaChanges = MetaChanges()  # Not for the runs at the baseline's budget.
 
 
+class Choice(Config):
+    """Another setting of something that the thesis leaves open, under which claims are judged."""
+
+    text: str
+    # For each run that a claim names, the one that stands in for it. `RUN.PART` takes the scores
+    # from that part of the run's result.
+    runs: dict[str, str]
+    original_diva: bool = False
+
+
 EXPERIMENT = "experiment"
 # dvc.yaml can name an embedding's file only where every entry has one.
-GROUPS_FROM_SCRATCH = ("train", "extend", "vary")
+GROUPS_FROM_SCRATCH = ("train", "extend", "vary", "propose")
 GROUPS_ON_EMBEDDINGS = ("reuse", "inform")
 FEW_SHOT_GROUPS = (*GROUPS_FROM_SCRATCH, *GROUPS_ON_EMBEDDINGS)
 
 
 def scored_runs(params: ParamReader) -> list[str]:
     """The runs that get an accuracy in metrics/runs/, your `experiment` first."""
-    groups = (*FEW_SHOT_GROUPS, "robust", "classifier", "diva", "mine")
+    groups = (*FEW_SHOT_GROUPS, "robust", "classifier", "diva", "conv", "mine")
     return [EXPERIMENT, *(name for g in groups for name in params.param(f"runs.{g}", dict))]

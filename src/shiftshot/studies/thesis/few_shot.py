@@ -22,6 +22,7 @@ from shiftshot.studies.thesis.entries import (
     FEW_SHOT_GROUPS,
     LargeBudget,
     MetaChanges,
+    ProposalRun,
     RobustBudget,
     RobustRun,
     Run,
@@ -61,7 +62,8 @@ def find_run(params: ParamReader, name: str) -> Run:
     groups = {n: g for g in FEW_SHOT_GROUPS for n in params.param(f"runs.{g}", dict, {})}
     if name not in groups:
         raise MissingRunError(f"runs: this stage needs a run named {name}")
-    return params.param(f"runs.{groups[name]}.{name}", Run)
+    kind = ProposalRun if groups[name] == "propose" else Run
+    return params.param(f"runs.{groups[name]}.{name}", kind)
 
 
 def plan_named(params: ParamReader, name: str) -> MetaPlan:

@@ -17,14 +17,15 @@ from shiftshot.pipeline.stamps import MissingRunError, as_json
 from shiftshot.pretraining.base import PretrainingModel, PretrainingSpec
 from shiftshot.studies import training
 from shiftshot.studies.scoring import ScoringPlan, scoring_settings
-from shiftshot.studies.thesis.entries import PretrainingRun, Shares
+from shiftshot.studies.thesis.entries import DivaRun, PretrainingRun, Shares
 from shiftshot.studies.thesis.repeats import original, seeds_of
 from shiftshot.studies.training import Record, TrainingPlan
 from shiftshot.training.loop import Curve, Step, seeded
 from shiftshot.training.supervised import BatchBudget, pretrain
 
 MODELS = Plugins("model", "shiftshot.pretraining", PretrainingModel)
-# The runs that are one entry each, and not a group, with the model of each.
+# The model of each group under `runs`, and of the runs that are one entry each.
+GROUPS = {"classifier": "classifier", "diva": "diva", "conv": "diva"}
 SINGLE = {"vae": "vae", "diva_conv": "diva", "colour_diva": "diva"}
 
 
@@ -43,14 +44,13 @@ class HeldOutPlan(ScoringPlan):
 def plan_named(params: ParamReader, name: str) -> PretrainingPlan:
     """The plan of any pre-training run, or of its repeats."""
     key = original(name)
-    groups = (g for g in ("classifier", "diva") if key in params.param(f"runs.{g}", dict))
-    if not (model := SINGLE.get(key) or next(groups, None)):
+    group = next((g for g in GROUPS if key in params.param(f"runs.{g}", dict, {})), "")
+    if not (model := SINGLE.get(key) or GROUPS.get(group)):
         raise MissingRunError(f"runs: this stage needs a run named {key}")
-    run = params.param(
-        f"runs.{key}" if key in SINGLE else f"runs.{model}.{key}", PretrainingRun, {}
-    )
-    if key == "diva_conv":
-        run = run.model_copy(update={"settings": run.settings | {"convolutional": True}})
+    run = params.param(f"runs.{key}" if key in SINGLE else f"runs.{group}.{key}", DivaRun, {})
+    paper = params.param("pretraining.original_diva", dict) if run.original else {}
+    shape = {"convolutional": True} if key == "diva_conv" or group == "conv" else {}
+    run = run.model_copy(update={"settings": paper | run.settings | shape})
     images = params.profile("colour.total_images", int) if key == "colour_diva" else None
     plan = plan_run_of(params, model, run, images)
     if key == "colour_diva":

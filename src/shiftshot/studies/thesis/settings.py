@@ -33,9 +33,12 @@ from shiftshot.studies.thesis.embeddings import SCRATCH
 from shiftshot.studies.thesis.entries import (
     FEW_SHOT_GROUPS,
     GROUPS_FROM_SCRATCH,
+    Choice,
+    DivaRun,
     LargeBudget,
     MetaChanges,
     PretrainingRun,
+    ProposalRun,
     RefinementRun,
     RobustBudget,
     RobustRun,
@@ -87,19 +90,22 @@ class PretrainingSettings(Config):
     classifier: Classifier.Settings
     vae: Vae.Settings
     diva: Diva.Settings
+    original_diva: Diva.Settings | None = None
     mine: MineSettings
 
 
 class Runs(Config):
     classifier: dict[str, PretrainingRun]
-    diva: dict[str, PretrainingRun]
+    diva: dict[str, DivaRun]
+    conv: dict[str, DivaRun] = {}
     vae: PretrainingRun = PretrainingRun()
-    diva_conv: PretrainingRun = PretrainingRun()
-    colour_diva: PretrainingRun = PretrainingRun()
+    diva_conv: DivaRun = DivaRun()
+    colour_diva: DivaRun = DivaRun()
     mine: dict[str, RefinementRun]
     train: dict[str, Run]
     extend: dict[str, Run]
     vary: dict[str, Run]
+    propose: dict[str, ProposalRun] = {}
     reuse: dict[str, Run]
     inform: dict[str, Run]
     robust: dict[str, RobustRun]
@@ -132,6 +138,7 @@ class Params(Hardware):
     pretraining: PretrainingSettings
     bilevel: bilevel_settings.Shared
     runs: Runs
+    choices: dict[str, Choice] = {}
 
 
 def check_params(values: dict[str, Any]) -> Params:
@@ -171,13 +178,15 @@ def _check_settings(params: Params) -> None:
         if name not in method_names():
             raise unknown("methods", name, method_names())
         parse(method_class(name).Settings, settings, f"methods.{name}")
-    for group, kind in (("classifier", Classifier), ("diva", Diva)):
+    for group, kind in (("classifier", Classifier), ("diva", Diva), ("conv", Diva)):
         for name, pretrained in getattr(runs, group).items():
             parse(kind.Settings, pretrained.settings, f"runs.{group}.{name}.settings")
     for name, single in (("vae", Vae), ("diva_conv", Diva), ("colour_diva", Diva)):
         parse(single.Settings, getattr(runs, name).settings, f"runs.{name}.settings")
     for name, mine in runs.mine.items():
         parse(MineSettings, mine.settings, f"runs.mine.{name}.settings")
+        if mine.refines not in (divas := [*runs.diva, *runs.conv, "diva_conv"]):
+            raise unknown(f"runs.mine.{name}.refines", mine.refines, divas)
     for group in ("robust", "ablate"):
         for name, robust in getattr(runs, group).items():
             for settings in (robust.settings, *robust.rescore.values()):
@@ -204,6 +213,8 @@ def _check_run(key: str, run: Run, params: Params) -> None:
         raise unknown(f"{key}embedding", run.embedding, params.runs.embeddings())
     method = method_class(run.method)
     parse(method.Settings, run.settings, f"{key}settings")
+    if isinstance(run, ProposalRun):
+        parse(method.Settings, run.unadapted, f"{key}unadapted")
     if run.bn == "pretraining" and not method.own_norm and not run.is_frozen():
         raise InputError(
             f"{key}bn: pretraining needs a frozen pre-trained embedder, but {run.method} on "

@@ -96,6 +96,24 @@ def disentanglement(encoded: Encoded) -> dict[str, Any]:
     }
 
 
+def class_leak(encoded: Encoded) -> dict[str, Any]:
+    """What probes read of the class from z_y, and from the two latents that should not hold it."""
+    train = encoded.drawings % 4 != 1
+    read = {f"z_{z}": values for z, values in encoded.latents.items()}
+    read["z_d_and_z_x"] = np.hstack([read["z_d"], read["z_x"]])
+    hits = {name: probe(values, encoded.classes, train) for name, values in read.items()}
+    # An image recurs in every domain, so the sample is one of images.
+    _, image = np.unique(
+        [encoded.classes[~train], encoded.drawings[~train]], axis=1, return_inverse=True
+    )
+    by_image = np.bincount(image, hits["z_d_and_z_x"]) / np.bincount(image)
+    return {
+        "accuracy": {name: float(found.mean()) for name, found in hits.items()},
+        "chance": 1 / len(np.unique(encoded.classes)),
+        "correct": {"z_d_and_z_x": by_image.tolist()},
+    }
+
+
 def correlation_figure(encoded: Encoded, title: str, data: str) -> Figure:
     joined = np.concatenate(list(encoded.latents.values()), 1)
     figure = new_figure(5.8, 5.1, f"{title}: correlation of latents", data)

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from shiftshot.common.statistics import estimate
 from shiftshot.report import style
 from shiftshot.report.cells import COLUMNS, Result
-from shiftshot.studies.thesis.report.tables import BEYOND
+from shiftshot.studies.thesis.report.tables import BEYOND, HELD_OUT
 
 SHOWN = {
     "baseline_leo": ("Baseline LEO", style.GREY),
@@ -24,9 +24,10 @@ def gather(read: Read, ablations: Iterable[str]) -> dict[str, Any]:
     """Rows of estimates, each with `accuracy` and `ci95`, and their budgets."""
     rows: dict[str, Any] = {}
     for name in BEYOND:
-        run, held_out = read(f"runs/{name}"), read("studies/held_out").get(name)
+        run = read(f"runs/{name}")
         rows[name] = {column: run[column] for column in COLUMNS}
-        if held_out:
+        if name in HELD_OUT:
+            held_out = read(f"held_out/{name}")
             rows[name]["held_out_shifts"] = held_out["held_out_domains"]
             rows[name][f"held_out_without_{RESEMBLING}"] = _without(held_out, RESEMBLING)
         rows[name]["training_images"] = run["training_images"]

@@ -1,16 +1,15 @@
 """The thesis's findings, each as a quantity that this study measures."""
 
 from dataclasses import dataclass
-from typing import Any
 
-from shiftshot.report.comparison import MARGIN, Difference, Expectation, seeds_needed, verdict
+from shiftshot.report.comparison import MARGIN, Expectation
 from shiftshot.studies.thesis.report import measures, premises
-from shiftshot.studies.thesis.report.evidence import Evidence, NotRunError
 from shiftshot.studies.thesis.report.measures import Measure
 from shiftshot.studies.thesis.report.premises import Premise
 from shiftshot.studies.thesis.report.published import published_accuracy
 
 TRAIN, TEST = "train_domains", "test_domains"
+NEAR_CEILING = 0.2  # In nats, of the 1 that a sigmoid critic's bound can reach.
 COLLAPSED_NATS = 0.05  # A critic whose bound ends below this has learned nothing.
 
 
@@ -24,6 +23,10 @@ class Claim:
     published: float | None = None  # The thesis's own effect, if it gives a number.
     margin: float = MARGIN
     failed_attempt: bool = False  # The thesis says only that its own try did not work.
+
+    @property
+    def about_diva(self) -> bool:
+        return "diva" in self.measure.text
 
 
 def on_accuracy(
@@ -90,6 +93,14 @@ CLAIMS = {
         margin=COLLAPSED_NATS,
         failed_attempt=True,
     ),
+    "critics_reach_their_ceiling": Claim(
+        "5.2.5",
+        "All three bounded critics come close to the highest bound that they can give.",
+        "no_gain",
+        measures.CRITICS_SHORTFALL,
+        premises.learned("diva_mine_control"),
+        margin=NEAR_CEILING,
+    ),
     "mine_lowers_the_bound": Claim(
         "5.2.5",
         "MINE refinement lowers the bounds on mutual information.",
@@ -103,7 +114,21 @@ CLAIMS = {
         "no_gain",
         "diva_mine - diva_mine_control",
         TRAIN,
-        premises.BOUND_LOWERED,
+        premises.bound_lowered("diva_mine"),
+    ),
+    "mine_improves_reconstructions": Claim(
+        "5.2.5",
+        "MINE refinement improves DIVA Conv's reconstructions of training domains.",
+        "positive",
+        measures.RECONSTRUCTION_GAIN,
+        premises.bound_lowered("diva_conv_mine"),
+    ),
+    "diva_fails_on_colour": Claim(
+        "5.2.6",
+        "On colour images, DIVA's z_d and z_x hold the class too.",
+        "positive",
+        measures.CLASS_LEAK,
+        premises.learned("colour_diva"),
     ),
     "vae_is_worse": on_accuracy(
         "5.3.3",
@@ -148,6 +173,12 @@ CLAIMS = {
         "positive",
         "unfrozen_identity - unfrozen_late",
     ),
+    "pretraining_hurts": on_accuracy(
+        "5.3.3",
+        "Pre-training hurts a meta-trained embedding on test domains.",
+        "positive",
+        "baseline_leo - unfrozen_full",
+    ),
     "oracle_diva_classifies_better": on_accuracy(
         "5.4.1",
         "Oracle DIVA classifies better than Oracle Classifier.",
@@ -189,6 +220,13 @@ CLAIMS = {
     "dme_does_not_help": on_accuracy(
         "6.1.3", "DME has no advantage over Baseline LEO.", "no_gain", "dme_fc - baseline_leo"
     ),
+    "dme_class_codes_hold_domain": Claim(
+        "6.1.3",
+        "DME's class codes still hold the domain.",
+        "positive",
+        measures.DOMAIN_IN_CLASS_CODE,
+        premises.learned("dme_fc_short"),
+    ),
     "embedding_reveals_domain": Claim(
         "6.2.2",
         "The embedding reveals the domain, and the adapted code less so.",
@@ -221,7 +259,7 @@ CLAIMS = {
         "6.2.3",
         "Discriminator prediction alignment leaves accuracy as it was.",
         "no_difference",
-        "aligned_leo - gr_leo",
+        "aligned_leo - gr_leo_weak",
         premise=premises.EMBEDDING_MOVED,
     ),
     "pair_discriminator_stays_at_chance": Claim(
@@ -269,63 +307,3 @@ CLAIMS = {
         premises.MIX_LEARNED,
     ),
 }
-
-
-def check_claims(evidence: Evidence) -> dict[str, dict[str, Any]]:
-    baseline = evidence.read("runs/baseline_leo")
-    scope = (
-        f"At the {baseline['profile']} profile's budget, on {baseline['data']['name']}, "
-        "with this project's choices."
-    )
-    return {name: _finding(claim, evidence) | {"scope": scope} for name, claim in CLAIMS.items()}
-
-
-def _finding(claim: Claim, evidence: Evidence) -> dict[str, Any]:
-    stated = {
-        "section": claim.section,
-        "claim": claim.text,
-        "measure": claim.measure.text,
-        "compares": claim.measure.compares,
-        "expectation": claim.expectation,
-        **({} if claim.expectation == "positive" else {"margin": claim.margin}),
-        "published": claim.published,
-    }
-    try:
-        difference, found = claim.measure.of(evidence), claim.premise.of(evidence)
-    except NotRunError as error:
-        premise = {"text": f"params.yaml must have the run {error}", "holds": False}
-        unmeasured = {"difference": None, "interval": None, "includes_training_noise": False}
-        return stated | unmeasured | {"premise": premise, "verdict": "untested"}
-    holds = bool(found >= claim.premise.least)
-    return stated | {
-        "difference": difference.value,
-        "interval": difference.interval,
-        "includes_training_noise": difference.has_training_noise,
-        "training_noise_from": _noise_source(difference),
-        "premise": {
-            "text": claim.premise.text,
-            "at_least": claim.premise.least,
-            "found": float(found),
-            "holds": holds,
-        },
-        **(_judged(claim, difference) if holds else {"verdict": "untested"}),
-    }
-
-
-def _judged(claim: Claim, difference: Difference) -> dict[str, Any]:
-    test = claim.expectation, difference, claim.published, claim.margin
-    judged = verdict(*test) if difference.has_training_noise else "inconclusive"
-    if judged == "inconclusive":
-        return {"verdict": judged, "seeds_needed": seeds_needed(*test)}
-    if judged == "replicated":
-        low, high = difference.interval
-        apart = claim.published is not None and not low <= claim.published <= high
-        return {"verdict": judged, "in_direction": apart}
-    return {"verdict": "works_here" if claim.failed_attempt else judged}
-
-
-def _noise_source(difference: Difference) -> str | None:
-    if not difference.has_training_noise:
-        return None
-    seeds = (f"{count} seeds of {run}" for run, count in difference.sources.items())
-    return " and ".join(seeds) or "none: the same weights"

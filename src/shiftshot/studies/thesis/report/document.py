@@ -10,6 +10,7 @@ from shiftshot.report.comparison import MARGIN
 from shiftshot.report.document import Block, Heading, Picture, Table, Text
 from shiftshot.report.names import display
 from shiftshot.studies.thesis.report import gap
+from shiftshot.studies.thesis.report.captions import captions
 from shiftshot.studies.thesis.report.overview import at_a_glance
 from shiftshot.studies.thesis.report.own_runs import own_table
 from shiftshot.studies.thesis.report.published import published_cells
@@ -19,13 +20,15 @@ from shiftshot.studies.thesis.report.sections import (
     ablations_table,
     baselines_table,
     candidates_table,
+    choices_table,
     claims_table,
     grid,
     open_claims_table,
     premises_table,
     thesis_table,
 )
-from shiftshot.studies.thesis.report.tables import ROWS, RUNS
+from shiftshot.studies.thesis.report.tables import HELD_OUT, ROWS, RUNS
+from shiftshot.studies.thesis.report.verdicts import LEAST_SETTINGS
 
 STUDIES = {
     "seeds": "Training noise: Baseline LEO with each seed",
@@ -33,32 +36,23 @@ STUDIES = {
     "leo_switches": "The original LEO's parts, added one at a time (5.1.5)",
     "mine": "MINE refinement (5.2.5), with bounds in nats from freshly trained critics",
     "colour": "DIVA on colour images (5.2.6)",
-    "unfrozen": "Meta-training from a pre-trained Classifier, at the short budget (5.3.3)",
+    "unfrozen": (
+        "Meta-training from a pre-trained Classifier (5.3.3), at the short budget but for the last "
+        "two rows"
+    ),
     "domain_information": "Giving LEO Oracle DIVA's domain latent (5.4.3)",
     "adversaries": (
         "Domain adversaries (6.2.2, 6.2.4); a control has weight 0, entropy and pair LEO have the "
         "short budget, and the pairs' chance is 0.5"
     ),
-    "alignment": "Discriminator prediction alignment (6.2.3)",
+    "alignment": "Discriminator prediction alignment (6.2.3), at the short budget",
     "pseudo_unseen": "Pseudo-unseen domains, at the short budget (6.2.4)",
     "weighted_norms": "Weighted normalisation (6.3.2), with entropies in nats",
-}
-FIGURES = {
-    "figure11": "Figure 11: the domains.",
-    "figure13": (
-        "Figure 13: correlation between DIVA's latents. Only the blocks off the diagonal matter."
+    "proposals": (
+        "What the thesis proposes next, at the short budget, after its two controls. The gain from "
+        "adapting is over the same weights with the adaptation turned off, and its interval is "
+        "over the seeds"
     ),
-    "figure14": (
-        "Figure 14: DIVA's reconstructions. A latent that is left out is set to the origin."
-    ),
-    "figure15": "Figure 15: correlation between DIVA Conv's latents.",
-    "figure16": "Figure 16: DIVA Conv's reconstructions.",
-    "figure17": "Figure 17: DIVA Conv's reconstructions after MINE refinement.",
-    "figure18": "Figure 18: DIVA's reconstructions of colour images.",
-    "figure19": "Figure 19: Oracle DIVA's reconstructions. It has seen the test domains.",
-    "figure20": "Figure 20: Oracle DIVA's domain and class latents, with named centroids.",
-    "figure22": "Figure 22: DME's adapted codes, for test classes in test domains.",
-    "reversal": "Tasks of test classes in training domains, with and without an adversary (6.2.2).",
 }
 
 
@@ -78,6 +72,11 @@ def _frozen_share(read: Read) -> float:
         for run in ("diva_features_naive", "diva", "baseline_leo")
     )
     return (head + pretraining) / whole
+
+
+def _vae_images(read: Read) -> str:
+    runs = (read(f"runs/vae_{part}_naive") for part in ("features", "latents"))
+    return " and ".join(f"{run['training_images']:,}" for run in runs)
 
 
 def scope(read: Read) -> str:
@@ -121,7 +120,9 @@ def thesis_report(
             f"{protocol['episodes']} fixed episodes of {protocol['queries']} queries a class in "
             "each domain. A frozen row's head saw "
             f"{read('runs/diva_features_naive')['training_images']:,} images, so with its "
-            f"pre-training it saw {_frozen_share(read):.0%} as many as a meta-trained row."
+            f"pre-training it saw {_frozen_share(read):.0%} as many as a meta-trained row. The "
+            "VAE's two heads are the exception: their training is doubled while validation still "
+            f"rises, which took them to {_vae_images(read)} images."
         ),
         Text(NOISE),
         *_own(read, own_runs),
@@ -148,7 +149,7 @@ def thesis_report(
         ),
         *_representations(read),
         Heading("Figures"),
-        *(Picture(picture(name), caption) for name, caption in FIGURES.items()),
+        *(Picture(picture(name), caption) for name, caption in captions(read).items()),
     ]
 
 
@@ -192,14 +193,26 @@ def _claims(read: Read) -> Iterator[Block]:
         "blank where the thesis states a finding without a figure. Where it reports only that an "
         "attempt failed, a success here contradicts nothing, and the verdict is works here."
     )
+    yield Text(
+        "A failure may say more about our choices than about the thesis. A claim is therefore "
+        f"called contradicted or not replicated only if it fails under {LEAST_SETTINGS} settings "
+        "or more, and for a claim about DIVA those of the original DIVA must be among them. If it "
+        "is replicated under one setting and fails under another, it depends on our choices."
+    )
     yield claims_table(read)
+    if (under_choices := choices_table(read)).rows:
+        yield under_choices
     if (undecided := open_claims_table(read)).rows:
         yield undecided
     yield premises_table(read)
 
 
 def _gap(read: Read, picture: Callable[[str], Path]) -> Iterator[Block]:
-    yield Picture(picture("budgets"), "Baseline LEO at each budget, with 95% intervals.")
+    yield Picture(
+        picture("budgets"),
+        "Baseline LEO at each budget, with 95% intervals. The last point also has a wider and "
+        "deeper trunk.",
+    )
     yield grid("Baseline LEO by budget, and without turned classes", read("studies/budgets"))
     yield Text(
         "A model that scores well on its training classes, and less on test classes, lacks "
@@ -214,13 +227,14 @@ def _beyond(read: Read, picture: Callable[[str], Path]) -> Iterator[Block]:
     yield candidates_table(read)
     yield Text(
         "robust has a trunk of its own, more training images and several views at test time. The "
-        "like-for-like row has none of these. Of the held-out shifts, show-through resembles the "
+        "like-for-like row has none of these. Every count of images includes those that the "
+        "cleaner draws. Of the held-out shifts, show-through resembles the "
         "training shift clutter, so their mean is given without it too."
     )
     yield Picture(picture("beyond"), "Accuracy in each domain, with 95% intervals.")
     held_out = {
-        run: {entry["domain"]: entry for entry in result["per_domain"]}
-        for run, result in read("studies/held_out").items()
+        run: {entry["domain"]: entry for entry in read(f"held_out/{run}")["per_domain"]}
+        for run in HELD_OUT
     }
     yield grid("The held-out shifts, on test classes", held_out, across=False)
     yield ablations_table(read)
@@ -243,10 +257,8 @@ def _representations(read: Read) -> Iterator[Block]:
     yield grid(
         "Disentanglement: correlation between latents, and linear probes' accuracy (5.2.4)", rows
     )
-    probes = {
-        run: found["accuracy"] | {"chance": found["chance"]}
-        for run, found in read("studies/probes").items()
-    }
+    first = {run: read(f"probes/{run}")[0] for run in ("baseline_leo", "gr_leo", "entropy_leo")}
+    probes = {run: found["accuracy"] | {"chance": found["chance"]} for run, found in first.items()}
     yield grid("Linear probes' accuracy at naming a task's domain (6.2.2)", probes)
     reversal = {
         run: {
@@ -257,6 +269,7 @@ def _representations(read: Read) -> Iterator[Block]:
             )
         }
         | {"chance": seeds[0]["chance"], "seeds": len(seeds)}
-        for run, seeds in read("studies/reversal").items()
+        for run in ("gr_leo_short_control", "gr_leo_weak", "gr_leo_short")
+        if (seeds := read(f"probes/{run}"))
     }
     yield grid("Naming a task's domain under reversal, and at weight 0: test classes", reversal)

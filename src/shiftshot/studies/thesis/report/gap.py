@@ -15,7 +15,7 @@ from shiftshot.studies.thesis.report.tables import RUNS
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-BUDGETS = ("baseline_leo_brief", "baseline_leo_short", "baseline_leo")
+BUDGETS = ("baseline_leo_brief", "baseline_leo_short", "baseline_leo", "baseline_leo_large")
 UNTURNED = "baseline_leo_unturned"
 BY_CLASSES = ("baseline_leo", "meta_oracle", "classifier_pretraining", "diva_features_pretraining")
 CONTROLS = {"protonet": "Prototypical Networks", "leo_no_inner_step": "itself with no inner step"}

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from statistics import fmean, median_low
-from typing import Any
 
 import numpy as np
 
@@ -39,12 +38,15 @@ def _over_seeds(sampling: Difference, quantity: Quantity, *sides: Side) -> Diffe
 
 def _seeded(evidence: Evidence, run: str, seeds: list[Result]) -> Side:
     """A run whose `seeds` were measured by another stage than the one that scores it."""
-    return Side(run, evidence.side(run).first_seed().result | {"seeds": seeds}, seeds)
+    side = evidence.side(run)
+    return Side(side.name, side.first_seed().result | {"seeds": seeds}, seeds)
 
 
 def _code_gap(evidence: Evidence) -> Difference:
-    probes = evidence.read("studies/probes")["baseline_leo"]
-    seeds: list[Any] = [probes, *probes.get("other_seeds", ())]
+    seeds = [
+        s for f in ("probes/", "probes/repeats/") for s in evidence.analysis(f, "baseline_leo")
+    ]
+    probes = seeds[0]
     return _over_seeds(
         paired(probes["correct"]["embedding"], probes["correct"]["code"]),
         lambda seed: seed["accuracy"]["embedding"] - seed["accuracy"]["code"],
@@ -54,18 +56,30 @@ def _code_gap(evidence: Evidence) -> Difference:
 
 def _fall_under_reversal(reader: str) -> Callable[[Evidence], Difference]:
     def of(evidence: Evidence) -> Difference:
-        study = evidence.read("studies/reversal")
-        sides = [_seeded(evidence, r, study[r]) for r in ("gr_leo_short_control", "gr_leo_short")]
+        runs = "gr_leo_short_control", "gr_leo_short"
+        sides = [_seeded(evidence, run, evidence.analysis("probes/", run)) for run in runs]
         gap = paired(*(side.twins[0]["correct"][reader] for side in sides))
         return _over_seeds(gap, lambda seed: seed["accuracy"][reader], *sides)
 
     return of
 
 
+def _probe_above_chance(run: str, read: str) -> Callable[[Evidence], Difference]:
+    def of(evidence: Evidence) -> Difference:
+        seeds = evidence.analysis("probes/", run)
+        return _over_seeds(
+            paired(seeds[0]["correct"][read], seeds[0]["chance"]),
+            lambda seed: seed["accuracy"][read] - seed["chance"],
+            _seeded(evidence, run, seeds),
+        )
+
+    return of
+
+
 def _extra_correlation(evidence: Evidence) -> Difference:
     def side(run: str) -> Side:
-        others: Any = evidence.read(f"repeats/latents_{run}")
-        return _seeded(evidence, run, [evidence.read(f"studies/latents_{run}"), *others])
+        first, others = (evidence.analysis(f"{f}/latents_", run) for f in ("studies", "repeats"))
+        return _seeded(evidence, run, [first, *others])
 
     sides = side("diva_conv"), side("diva")
     gap = paired(*(side.twins[0]["correlation_by_fold"] for side in sides))
@@ -87,6 +101,25 @@ def _unbounded_bound(evidence: Evidence) -> Difference:
     control = evidence.side("diva_mine_control")
     found = paired(bound_by_fold(control.result, "unbounded"), 0.0)
     return with_training_noise(found, lambda run: fmean(bound_by_fold(run, "unbounded")), [control])
+
+
+def _critics_shortfall(evidence: Evidence) -> Difference:
+    def lowest(result: Result) -> list[float]:
+        return min(result["sigmoid_bounds"].values(), key=fmean)
+
+    control = evidence.side("diva_mine_control")
+    found = paired(1.0, lowest(control.result))
+    return with_training_noise(
+        found, lambda run: 1 - fmean(lowest(run)), [control], evidence.references()
+    )
+
+
+def _reconstruction_gain(evidence: Evidence) -> Difference:
+    sides = evidence.side("diva_conv_mine"), evidence.side("diva_conv_mine_control")
+    gap = paired(*(side.result["decibels_by_fold"] for side in sides))
+    return with_training_noise(
+        gap, lambda run: fmean(run["decibels_by_fold"]), sides, evidence.references()
+    )
 
 
 def _of_one_run(name: str, quantity: Quantity) -> Callable[[Evidence], Difference]:
@@ -139,6 +172,22 @@ BOUND_REDUCTION = Measure(
 )
 UNBOUNDED_BOUND = Measure(
     "mean bound of unbounded critics on diva_mine_control, in nats", _unbounded_bound
+)
+CRITICS_SHORTFALL = Measure(
+    "1 less the lowest of the sigmoid critics' bounds on diva_mine_control, in nats",
+    _critics_shortfall,
+)
+RECONSTRUCTION_GAIN = Measure(
+    "peak signal-to-noise ratio in decibels, diva_conv_mine - diva_conv_mine_control",
+    _reconstruction_gain,
+)
+CLASS_LEAK = Measure(
+    "a class probe on colour_diva's z_d and z_x, less chance",
+    _probe_above_chance("colour_diva", "z_d_and_z_x"),
+)
+DOMAIN_IN_CLASS_CODE = Measure(
+    "a probe for the test domain on one of dme_fc_short's class codes, less chance",
+    _probe_above_chance("dme_fc_short", "class"),
 )
 PAIR_ACCURACY = Measure(
     "the pair discriminator's accuracy without reversal, less 0.5",

@@ -2,10 +2,10 @@
 
 import textwrap
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from statistics import fmean
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
@@ -16,8 +16,9 @@ from shiftshot.report.comparison import MARGIN, Verdict
 from shiftshot.report.document import Block, Bullets, Picture, Text
 from shiftshot.studies.thesis.report.gap import FAR
 from shiftshot.studies.thesis.report.published import published_cells
-from shiftshot.studies.thesis.report.sections import Read, verdict_text
+from shiftshot.studies.thesis.report.sections import Read, verdict_text, verdict_words
 from shiftshot.studies.thesis.report.tables import RUNS
+from shiftshot.studies.thesis.report.verdicts import FAILURES
 
 KINDS = {
     "Pre-training (Tables 1, 2 and 4)": (("table1", "table2", "table4"), style.GREY, "s"),
@@ -28,6 +29,7 @@ VERDICT_COLOURS: dict[Verdict, str] = {
     "replicated": style.GREEN,
     "not_replicated": style.ORANGE,
     "contradicted": style.RED,
+    "depends_on_choices": "#8e5ea2",
     "works_here": style.BLUE,
     "inconclusive": style.GREY,
     "untested": "0.8",
@@ -92,13 +94,15 @@ def claims_figure(read: Read) -> Figure:
     axes.set_yticks(range(len(claims)), labels, fontsize=8)
     axes.tick_params(axis="y", length=0)
     axes.set_ylim(len(claims) - 0.5, -0.5)
-    axes.set_xlabel("Mostly differences in accuracy; MINE's are nats. Stretched near zero.")
+    axes.set_xlabel(
+        "Mostly differences in accuracy; MINE's are nats or decibels. Stretched near zero."
+    )
     marks = [
-        Line2D([], [], color=colour, marker="o", linewidth=3, label=style.words(verdict))
+        Line2D([], [], color=colour, marker="o", linewidth=3, label=verdict_words(verdict))
         for verdict, colour in VERDICT_COLOURS.items()
     ]
     marks.append(Line2D([], [], c="k", marker="d", fillstyle="none", ls="", label="published"))
-    figure.legend(handles=marks, loc="outside lower center", ncols=len(marks))
+    figure.legend(handles=marks, loc="outside lower center", ncols=4)
     return figure
 
 
@@ -106,27 +110,43 @@ def at_a_glance(read: Read, picture: Callable[[str], Path]) -> Iterator[Block]:
     gaps = [cell.ours - cell.published for cell in paired_cells(read)]
     yield Picture(picture("cells"), "Our accuracy against the published one, in Tables 1 to 8.")
     far, near = (sum(abs(gap) <= limit for gap in gaps) for limit in (FAR, MARGIN))
+    reached = sum(gap >= -MARGIN for gap in gaps)
     yield Text(
         f"Of the {len(gaps)} distinct cells in the thesis's tables, {far} are within {FAR} of the "
-        f"published figure, and {near} ({near / len(gaps):.0%}) within {MARGIN}. On average, ours "
-        f"less the published is {fmean(gaps):+.3f}."
+        f"published figure, and {near} ({near / len(gaps):.0%}) within {MARGIN}. Counting those "
+        f"that pass it, {reached} are at most {MARGIN} under it. On average, ours less the "
+        f"published is {fmean(gaps):+.3f}."
     )
     yield Picture(picture("claims"), "Each claim's interval, beside the effect that was published.")
     claims = list(read("claims").values())
     order = get_args(Verdict)
     ranked = sorted(claims, key=lambda c: (order.index(c["verdict"]), verdict_text(c)))
     counts = (f"{count} {text}" for text, count in Counter(map(verdict_text, ranked)).items())
-    failed = [c for c in claims if c["verdict"] in ("contradicted", "not_replicated")]
+    failed = [c for c in claims if c["verdict"] in FAILURES]
     yield Text(
         f"Of its {len(claims)} findings: {', '.join(counts)}."
         + (" These do not hold here:" if failed else "")
     )
     if failed:
         yield Bullets([f"{c['claim']} ({c['section']}, {verdict_text(c)})" for c in failed])
+    if flipping := [c for c in claims if c["verdict"] == "depends_on_choices"]:
+        yield Text("These depend on our choices:")
+        yield Bullets([_flips(claim) for claim in flipping])
     if working := [c for c in claims if c["verdict"] == "works_here"]:
         yield Text("Here the thesis reports only that an attempt failed, and ours works:")
         yield Bullets([f"{c['claim']} ({c['section']})" for c in working])
     yield Text(_robust(read))
+
+
+def _flips(claim: Mapping[str, Any]) -> str:
+    holds = claim["our_verdict"] == "replicated"
+    opposite = (*FAILURES, "works_here") if holds else ("replicated",)
+    flipped = [other["text"] for other in claim["choices"].values() if other["verdict"] in opposite]
+    return (
+        f"{claim['claim']} ({claim['section']}.) With our settings it is "
+        f"{verdict_words(claim['our_verdict'])}. It {'fails' if holds else 'holds'} with this "
+        f"change: {'; or '.join(text[0].lower() + text[1:] for text in flipped)}."
+    )
 
 
 def _robust(read: Read) -> str:
@@ -140,6 +160,7 @@ def _robust(read: Read) -> str:
         f"New here is the method robust, which scores {robust} on training / test domains. "
         f"Baseline LEO scores {baseline}, and Meta-Oracle, which trains on the test domains, "
         f"{oracle}. These are not like for like: robust has a trunk of its own, {ours:,} training "
-        f"images for their {theirs:,}, and several views of each image at test time. With Baseline "
-        f"LEO's trunk, its short budget and one view, robust scores {matched} for its {short}."
+        f"images for their {theirs:,}, counting those that its cleaner draws, and several views of "
+        "each image at test time. With Baseline LEO's trunk, as many images as its short budget "
+        f"and one view, robust scores {matched} for its {short}."
     )

@@ -2,18 +2,23 @@
 
 from collections.abc import Iterable
 
+from shiftshot.pipeline.params import ParamReader
 from shiftshot.report.cells import COLUMNS, ReadRun, Result
 from shiftshot.report.document import Table, estimate_text
 from shiftshot.report.names import display
 from shiftshot.report.seeds import repeats
+from shiftshot.studies.thesis.entries import scored_runs
 from shiftshot.studies.thesis.report.studies import STUDY_RUNS
 from shiftshot.studies.thesis.report.tables import BEYOND, ROWS, RUNS
 
 
-def own_runs(names: Iterable[str]) -> list[str]:
+def own_runs(params: ParamReader) -> list[str]:
     in_tables = (RUNS.get(row, row) for rows in ROWS.values() for row in rows)
-    reported = {*in_tables, *STUDY_RUNS, *BEYOND}
-    return [name for name in names if name not in reported]
+    choices = params.param("choices", dict, {}).values()
+    stand_ins = (run for choice in choices for run in choice["runs"].values())
+    proposals = params.param("runs.propose", dict, {})
+    reported = {*in_tables, *STUDY_RUNS, *BEYOND, *stand_ins, *proposals}
+    return [name for name in scored_runs(params) if name not in reported]
 
 
 def own_table(names: Iterable[str], read: ReadRun) -> Table:

@@ -42,6 +42,17 @@ def reversal_acted(run: str) -> Premise:
     )
 
 
+def bound_lowered(run: str) -> Premise:
+    def bound(result: Result) -> float:
+        return fmean(bound_by_fold(result, "sigmoid"))
+
+    return Premise(
+        f"The refinement must act: the fall in {run}'s sigmoid critics' mean bound, in nats",
+        0.01,
+        lambda evidence: bound(evidence.run(f"{run}_control")) - bound(evidence.run(run)),
+    )
+
+
 def _domains(result: Result) -> int:
     return len(result["trained_on"].split())
 
@@ -49,12 +60,12 @@ def _domains(result: Result) -> int:
 DOMAIN_TO_HIDE = Premise(
     "There must be a domain to hide: a probe's accuracy on Baseline LEO's query embedding",
     0.8,
-    lambda e: e.read("studies/probes")["baseline_leo"]["accuracy"]["query_embedding"],
+    lambda e: e.analysis("probes/", "baseline_leo")[0]["accuracy"]["query_embedding"],
 )
 EMBEDDING_MOVED = Premise(
     "Alignment must move the embedding: its relative change, on test domains",
     0.01,
-    lambda e: mean_over_domains(e.read("runs/aligned_leo"), "moved", "test"),
+    lambda e: mean_over_domains(e.run("aligned_leo"), "moved", "test"),
 )
 Z_D_HOLDS_DOMAIN = Premise(
     "Oracle DIVA's z_d must hold the domain: a probe's accuracy",
@@ -72,11 +83,6 @@ INFORMATION_TO_FIND = Premise(
     "The latents must share information: the sigmoid critics' mean bound, in nats",
     0.05,
     lambda e: fmean(bound_by_fold(e.run("diva_mine_control"), "sigmoid")),
-)
-BOUND_LOWERED = Premise(
-    "The refinement must act: the fall in the sigmoid critics' mean bound, in nats",
-    0.01,
-    lambda e: INFORMATION_TO_FIND.of(e) - fmean(bound_by_fold(e.run("diva_mine"), "sigmoid")),
 )
 DOMAINS_TOLD_APART = Premise(
     "WBN's domain network must tell training domains apart: one less its relative entropy",

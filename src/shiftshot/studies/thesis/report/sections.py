@@ -51,15 +51,37 @@ def claims_table(read: Read) -> Table:
 
 
 def verdict_text(claim: Mapping[str, Any]) -> str:
-    return claim["verdict"].replace("_", " ") + (
-        " in direction" if claim.get("in_direction") else ""
-    )
+    return verdict_words(claim["verdict"]) + (" in direction" if claim.get("in_direction") else "")
+
+
+def verdict_words(verdict: str) -> str:
+    return verdict.replace("on_choices", "on our choices").replace("_", " ")
+
+
+def choices_table(read: Read) -> Table:
+    rows = []
+    for claim in read("claims").values():
+        if others := claim.get("choices"):
+            ours = claim | {"text": "Ours", "verdict": claim["our_verdict"]}
+            rows += [
+                [
+                    claim["claim"] if found is ours else "",
+                    found["text"],
+                    "{:+.3f} to {:+.3f}".format(*found["interval"]),
+                    verdict_words(found["verdict"]),
+                ]
+                for found in (ours, *others.values())
+            ]
+    title = "The claims under other settings of what the thesis leaves open"
+    return Table(title, ["Claim", "Setting", "Found, 95%", "Verdict under it"], rows)
 
 
 def open_claims_table(read: Read) -> Table:
     def need(claim: Mapping[str, Any]) -> str:
         if claim["verdict"] == "untested":
             return "its premise to hold"
+        if claim.get("our_verdict", "inconclusive") != "inconclusive":
+            return f"further settings: it is {verdict_words(claim['our_verdict'])} under too few"
         if not claim["includes_training_noise"]:
             return "a second seed"
         seeds = claim.get("seeds_needed")

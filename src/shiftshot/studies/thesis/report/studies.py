@@ -1,10 +1,12 @@
 """The thesis's experiments that have no table, each gathered into one metrics file."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from statistics import fmean
 from typing import Any
 
-from shiftshot.report.cells import ReadRun, Result, cells, mean_over_domains
+from shiftshot.report.cells import COLUMNS, ReadRun, Result, cells, mean_over_domains
+from shiftshot.report.comparison import paired
+from shiftshot.report.seeds import repeats
 from shiftshot.studies.thesis.report.claims import COLLAPSED_NATS
 from shiftshot.studies.thesis.report.measures import pseudo_unseen_domains
 
@@ -28,7 +30,8 @@ def mine(read: ReadRun) -> dict[str, Any]:
             for pair, folds in result[f"{kind}_bounds"].items()
         }
         highest = max(value for key, value in bounds.items() if key.startswith("unbounded"))
-        return cells(result) | bounds | {"unbounded_collapsed": highest < COLLAPSED_NATS}
+        fidelity = {"reconstruction_decibels": fmean(result["decibels_by_fold"])}
+        return cells(result) | fidelity | bounds | {"unbounded_collapsed": highest < COLLAPSED_NATS}
 
     runs = (
         f"{model}_mine{control}" for model in ("diva", "diva_conv") for control in ("_control", "")
@@ -49,7 +52,7 @@ def alignment(read: ReadRun) -> dict[str, Any]:
     errors = _by_split(aligned, "error_before") | _by_split(aligned, "error_after")
     errors |= _by_split(aligned, "moved")
     return {
-        "gr_leo": cells(read("gr_leo")),
+        "gr_leo_weak": cells(read("gr_leo_weak")),
         "aligned_leo": cells(aligned) | {"typical_error": aligned["typical_error"]} | errors,
     }
 
@@ -75,6 +78,23 @@ def weighted_norms(read: ReadRun) -> dict[str, Any]:
     return rows
 
 
+def proposals(read: ReadRun, runs: Iterable[str]) -> dict[str, Any]:
+    """Each method beside its control, and what turning its adaptation off would cost it."""
+    rows: dict[str, Any] = {
+        run: cells(read(run)) for run in ("baseline_leo_short", "wbn_leo_short")
+    }
+    for run in runs:
+        result, rows[run] = read(run), cells(read(run))
+        for column in COLUMNS:
+            gains = [
+                s[column]["accuracy"] - s["unadapted"][column]["accuracy"] for s in repeats(result)
+            ]
+            half_width = paired(gains, 0.0).half_width if len(gains) > 1 else None
+            gain = {"accuracy": fmean(gains), "ci95": half_width} if half_width else fmean(gains)
+            rows[run][f"gain_from_adapting_{column}"] = gain
+    return rows
+
+
 STUDIES: dict[str, Callable[[ReadRun], dict[str, Any]]] = {
     "leo_ablations": _rows(
         "baseline_leo_short", "leo_original", "leo_constant_code", "leo_no_inner_step"
@@ -83,7 +103,14 @@ STUDIES: dict[str, Callable[[ReadRun], dict[str, Any]]] = {
     "colour": lambda read: {
         "colour_diva": cells(read("colour_diva")) | {"data": read("colour_diva")["data"]["name"]}
     },
-    "unfrozen": _rows("baseline_leo_short", "unfrozen_early", "unfrozen_late", "unfrozen_identity"),
+    "unfrozen": _rows(
+        "baseline_leo_short",
+        "unfrozen_early",
+        "unfrozen_late",
+        "unfrozen_identity",
+        "baseline_leo",
+        "unfrozen_full",
+    ),
     "domain_information": _rows("oracle_diva_latents_pretraining", "joined_domain", "film_domain"),
     "adversaries": adversaries,
     "alignment": alignment,
@@ -95,7 +122,8 @@ STUDY_RUNS = (
     *("leo_original", "leo_constant_code", "leo_no_inner_step"),
     *("diva_mine", "diva_mine_control", "diva_conv_mine", "diva_conv_mine_control"),
     *("identity_classifier", "unfrozen_early", "unfrozen_late", "unfrozen_identity"),
-    *("joined_domain", "film_domain"),
+    *("joined_domain", "film_domain", "unfrozen_full", "dme_fc_short", "gr_leo_weak"),
+    *("baseline_leo_large", "wbn_leo_short"),
     *("baseline_leo_brief", "baseline_leo_unturned", "diva_short", "twbn_leo_short"),
     *("gr_leo_control", "gr_leo_short", "gr_leo_short_control"),
     *("pair_leo_control", "entropy_leo", "pair_leo", "pseudo_unseen", "pseudo_unseen_control"),

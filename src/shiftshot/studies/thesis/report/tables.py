@@ -41,6 +41,7 @@ BEYOND = (
     *("robust", "baseline_leo", "meta_oracle"),
     *("robust_matched", "robust_unlike", "leo_shifted", "baseline_leo_short"),
 )
+HELD_OUT = ("baseline_leo", "robust")  # Those that are also scored on the held-out shifts.
 # Rows that the thesis names differently from their run.
 RUNS = {"meta_trained_task_specific": "baseline_leo", "meta_oracle_task_specific": "meta_oracle"}
 
