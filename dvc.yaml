@@ -31,7 +31,7 @@ stages:
     foreach: ${runs.train}
     do: &fit
       cmd: sh stages/run few_shot.fit '${key}'
-      meta: {minutes: 20}
+      meta: {minutes: 23}
       deps: ['.stamps/few_shot.fit-${key}', *data]
       outs: ['models/${key}.safetensors', 'models/runs/${key}', 'plots/curves/${key}.csv',
              {'.receipts/runs/${key}.csv': *uncached}]
@@ -56,7 +56,7 @@ stages:
   colour_data: {cmd: sh stages/run data.colour, deps: [.stamps/data.colour], outs: [data/colour, {.receipts/colour.csv: *uncached}]}
   fit_diva:
     foreach: ${runs.diva}
-    do: &pretrain {<<: *fit, cmd: "sh stages/run pretraining.fit '${key}'", meta: {minutes: 35}, deps: ['.stamps/pretraining.fit-${key}', *data]}
+    do: &pretrain {<<: *fit, cmd: "sh stages/run pretraining.fit '${key}'", meta: {minutes: 28}, deps: ['.stamps/pretraining.fit-${key}', *data]}
   diva:
     foreach: ${runs.diva}
     do: &score_pretrained {<<: *score, cmd: "sh stages/run pretraining.score '${key}'", deps: ['.stamps/pretraining.score-${key}', *data, *model]}
@@ -148,7 +148,7 @@ stages:
        classifier: pretraining, oracle_classifier: pretraining, identity_classifier: pretraining}
     do: &fit_repeat
       cmd: sh stages/run ${item}.fit repeats/${key}
-      meta: {minutes: 45}
+      meta: {minutes: 28}
       deps: ['.stamps/${item}.fit-repeats-${key}', *data]
       outs: ['models/repeats/${key}.safetensors', 'models/runs/repeats/${key}', 'plots/curves/repeats/${key}.csv',
              {&repeats '.receipts/runs/repeats/${key}.csv': *uncached}]

@@ -25,7 +25,7 @@ PRETRAINED: dict[str, Spec] = {
 }
 # The first classifiers crop photographs, and read drawings with the first ink finder.
 FIRST_FRAMING = {"whole": False, "reading": 1, "windows": {}}
-CLASSIFIER: Spec = {"label_type": None, "familiar_above": None, **FIRST_FRAMING}
+CLASSIFIER: Spec = dict.fromkeys(("label_type", "familiar_above", "usual_distance")) | FIRST_FRAMING
 # The first priors name their backbone, and not its weights. Those of the default one are known.
 WEIGHTS = {"facebook/dinov2-small": "5fd199989e35661c"}
 

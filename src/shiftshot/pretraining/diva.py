@@ -56,19 +56,20 @@ class Diva(PretrainingModel):
         likelihood: Likelihood = "dispersed"
         stored_as: Literal["float32", "float16"] = "float16"
         latent_d: Width = 16
-        latent_x: Width = 8
-        latent_y: Width = 64
+        latent_x: Width = 16
+        latent_y: Width = 128
         convolutional: bool = False
-        side_trunk: Trunk | None = None  # Of the z_d and z_x encoders. By default, z_y's.
-        class_head: Literal["rectified", "linear"] = "rectified"
+        # Of the z_d and z_x encoders. With None, it is z_y's.
+        side_trunk: Trunk | None = Trunk(widths=(8, 16, 32, 32), residual_after=(), tail="flat")
+        class_head: Literal["rectified", "linear"] = "linear"
         alpha_d: Weight = 400.0
-        alpha_y: Weight = 1000.0
+        alpha_y: Weight = 2000.0
         beta_d: Weight = 2.0
         beta_x: Weight = 12.0
-        beta_y: Weight = 1.5
-        free_nats_x: Weight = 3.5  # The KL that z_x may have, on average, before beta_x applies.
-        # The part of training in which those nats rise from none. By default they are always free.
-        opening_x: tuple[float, float] | None = None
+        beta_y: Weight = 4.0
+        free_nats_x: Weight = 8.0  # The KL that z_x may have, on average, before beta_x applies.
+        # The part of training in which those nats rise from none. With None, they are always free.
+        opening_x: tuple[float, float] | None = (0.4, 0.6)
         beta_warmup: float = Field(default=0.3, gt=0, le=1)
         unlabelled_share: float = Field(default=0.0, ge=0, lt=1)
 
