@@ -28,6 +28,8 @@ pytestmark = pytest.mark.xdist_group("study")
 ORACLES = {
     *("fit_classifier@oracle_classifier", "fit_diva@oracle_diva", "fit_train@meta_oracle"),
     *("fit_repeat@oracle_classifier", "fit_repeat@meta_oracle", "fit_repeat@oracle_diva"),
+    *("fit_classifier@oracle_classifier_short", "fit_diva@oracle_diva_short"),
+    "fit_diva@oracle_diva_original",
 }
 
 
