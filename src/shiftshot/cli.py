@@ -11,6 +11,7 @@ from shiftshot.commands import label
 from shiftshot.commands.review import review
 from shiftshot.common.errors import InputError, exiting_on_errors
 from shiftshot.common.processor import collect_seldom
+from shiftshot.images.faults import printable
 
 app = typer.Typer(
     help="Cross-domain few-shot learning.",
@@ -172,8 +173,15 @@ def release(model: Annotated[Literal["robust", "any_pen"], typer.Argument()] = "
 def main() -> None:
     collect_seldom()
     with exiting_on_errors():
-        if any(word.startswith(("--model", "--classifier", "--head")) for word in sys.argv[1:]):
+        if any(
+            word.startswith(("--model", "--classifier", "--head", "--study-code"))
+            for word in sys.argv[1:]
+        ):
             from shiftshot.commands.own_code import switch_to_study_code
 
             switch_to_study_code(sys.argv[1:])
-        app()
+        try:
+            app()
+        except InputError as error:  # It may name a file, and a name may hold control characters.
+            lines = map(printable, str(error).split("\n"))
+            raise InputError("\n".join(lines)) from error

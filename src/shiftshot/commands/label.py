@@ -52,8 +52,14 @@ Channels = Annotated[
 Support = Annotated[
     Path | None, typer.Option(help="A folder with a few examples in each class folder.")
 ]
+StudyCode = Annotated[
+    bool,
+    typer.Option(
+        "--study-code", help="Run the code of the study that you are in, if you trust it."
+    ),
+]
 Labels = Annotated[
-    Path | None, typer.Option(help="A CSV of `path,label`: examples, alone or beside --support.")
+    Path | None, typer.Option(help="A table of `path,label`: examples, alone or beside --support.")
 ]
 
 
@@ -110,6 +116,11 @@ def predict(
     head: Head = "auto",
     together: Together = False,
     channels: Channels = None,
+    save_pictures: Annotated[
+        bool,
+        typer.Option("--save-pictures", help="Let --save keep the pixels that a --model needs."),
+    ] = False,
+    study_code: StudyCode = False,
 ) -> None:
     """Label images from a few examples of each class, as CSV."""
     if not queries and (sheet or into or not save):
@@ -129,31 +140,36 @@ def predict(
             "give the examples with --support or --labels, or a saved classifier with --classifier"
         )
     from shiftshot.common.hardware import keep_freed_memory
-    from shiftshot.own_images import predict as work
+    from shiftshot.images.faults import Faults
     from shiftshot.own_images.classifier import FewShotClassifier
+    from shiftshot.own_images.examples import fit_files, labelled_files
+    from shiftshot.own_images.predict import Outputs, write_labels
 
     keep_freed_memory()
-    work.check_outputs(sheet, into, save)
+    outputs, faults, examples = Outputs(top, sheet, doubtful, into, save), Faults(True), {}
+    outputs.check(queries or (), support, together)
     if classifier:
-        fitted, failures = FewShotClassifier.load(classifier, device, backbone), 0
+        fitted = FewShotClassifier.load(classifier, device, backbone)
         fitted.set_params(together=together or fitted.together)
         if unknown_below is not None:
             fitted.set_params(unknown_below=unknown_below)
     else:
-        options = dict(options_of(locals()))
-        fitted = FewShotClassifier(**options, unknown_below=unknown_below, together=together)
-        failures = work.fit_folder(fitted, support, labels)
+        options = options_of(locals())
+        fitted = FewShotClassifier(**dict(options), unknown_below=unknown_below, together=together)
+        examples = labelled_files(support, labels, options, faults, queries or ())
+        fit_files(fitted, examples, labels or support)
     if save:
-        fitted.save(save)
-    if queries:
-        failures += work.write_labels(fitted, queries, top, sheet, into, doubtful)
-    raise typer.Exit(bool(failures))
+        fitted.save(save, save_pictures)
+    failures = write_labels(fitted, queries, outputs, list(examples)) if queries else 0
+    raise typer.Exit(bool(failures or faults.failures))
 
 
 def evaluate(
     folder: Annotated[Path, typer.Argument(help="Holds <class>/ or <domain>/<class>/ folders.")],
     model: Model = None,
-    way: Annotated[int, typer.Option(min=2)] = 5,
+    way: Annotated[
+        int | None, typer.Option(min=2, help="Default: 5, or all of fewer classes.")
+    ] = None,
     shot: Annotated[int, typer.Option(min=1)] = 1,
     queries: Annotated[
         int | None,
@@ -176,16 +192,32 @@ def evaluate(
         bool, typer.Option("--across", help="Examples from one domain, and queries from another.")
     ] = False,
     channels: Channels = None,
+    support: Annotated[
+        Path | None, typer.Option(help="Score these fixed examples, in place of random episodes.")
+    ] = None,
+    study_code: StudyCode = False,
 ) -> None:
     """Measure few-shot accuracy on a folder of images, as JSON."""
     from shiftshot.common.hardware import keep_freed_memory
     from shiftshot.own_images.evaluate import evaluate_folder
+    from shiftshot.own_images.scoring import evaluate_support
 
     keep_freed_memory()
-    result = evaluate_folder(
-        folder, options_of(locals()), way=way, shot=shot, queries=queries, episodes=episodes,
-        seed=seed, corruptions=corruptions, together=together, across=across, confusions=confusions,
-    )  # fmt: skip
+    options = options_of(locals())
+    if support and (
+        way or queries or corruptions or across or (shot, episodes, seed) != (1, 100, 0)
+    ):
+        raise InputError(
+            "--support draws no episodes, so it takes none of --way, --shot, --queries, "
+            "--episodes, --seed, --across and --corruptions"
+        )
+    if support:
+        result = evaluate_support(support, folder, options, together, confusions)
+    else:
+        result = evaluate_folder(
+            folder, options, way=way, shot=shot, queries=queries, episodes=episodes, seed=seed,
+            corruptions=corruptions, together=together, across=across, confusions=confusions,
+        )  # fmt: skip
     print(json.dumps(result, indent=2))
     if result["faults"]:
         raise typer.Exit(1)

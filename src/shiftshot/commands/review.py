@@ -31,6 +31,7 @@ def review(
     head: shared.Head = "auto",
     channels: shared.Channels = None,
     device: shared.Device = "auto",
+    study_code: shared.StudyCode = False,
 ) -> None:
     """Label a whole collection, on a local page that learns as you go."""
     from shiftshot.review.launch import serve

@@ -1,28 +1,59 @@
-"""Reading a CSV file as a spreadsheet saves it, whichever separator that uses."""
+"""Reading a table as a spreadsheet saves it: CSV with any usual separator, or a workbook."""
 
 import csv
 import io
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile
+
+import charset_normalizer
 
 from shiftshot.common.errors import InputError
 
 SEPARATORS = ",;\t|"
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]  # Those that Excel writes in the West.
+LARGEST_BYTES = 1 << 26
 Row = tuple[int, list[str]]  # A line's number, and its cells.
+Reading = Callable[[], Iterator[Row]]
 
 
-def candidate_tables(file: Path) -> list[list[Row]]:
-    """The rows under each separator. The caller knows its columns, and so which one is right."""
+def readings(file: Path) -> list[Reading]:
+    """Each way to read the rows. The caller knows its columns, and so which one is right."""
+    _check_size(file, file.stat().st_size)
+    if file.suffix.lower() == ".xlsx":
+        return [_workbook(file).__iter__]
+    text = charset_normalizer.from_path(file, cp_isolation=ENCODINGS).best()
+    if text is None or "\0" in str(text):
+        raise InputError(f"{file}: not text in a known encoding; save it as CSV UTF-8")
+    return [partial(_rows, file, str(text), separator) for separator in SEPARATORS]
+
+
+def _check_size(file: Path, size: int) -> None:
+    if size > LARGEST_BYTES:
+        raise InputError(f"{file}: larger than the limit of {LARGEST_BYTES >> 20} MB")
+
+
+def _rows(file: Path, text: str, separator: str) -> Iterator[Row]:
+    lines = io.StringIO(text, newline="")
+    reader, line = csv.reader(lines, delimiter=separator, skipinitialspace=True), 1
     try:
-        text = file.read_text(encoding="utf-8-sig")
-        if "\0" in text:
-            raise UnicodeError
-        return [_rows(text, separator) for separator in SEPARATORS]
-    except UnicodeError as error:
-        raise InputError(f"{file}: not UTF-8 text; save it as CSV UTF-8") from error
+        for row in reader:
+            if any(row):
+                yield line, [cell.strip(" \t\xa0") for cell in row]
+            line = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(f"{file}: not a CSV table ({error})") from error
+        raise InputError(f"{file}, line {line}: a quotation mark is never closed") from error
 
 
-def _rows(text: str, separator: str) -> list[Row]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    return [(reader.line_num, [cell.strip() for cell in row]) for row in reader if any(row)]
+def _workbook(file: Path) -> list[Row]:
+    import pandas as pd
+
+    try:
+        with ZipFile(file) as packed:
+            _check_size(file, sum(part.file_size for part in packed.infolist()))
+        sheet = pd.read_excel(file, header=None, dtype=str, na_filter=False, engine="openpyxl")
+    except (BadZipFile, KeyError, SyntaxError, OSError) as error:
+        raise InputError(f"{file}: not an Excel workbook ({error})") from error
+    rows = enumerate(sheet.fillna("#N/A").to_numpy().tolist(), 1)
+    return [(line, [cell.strip() for cell in row]) for line, row in rows if any(row)]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from shiftshot.common.errors import InputError
-from shiftshot.common.tables import candidate_tables
+from shiftshot.common.tables import readings
 from shiftshot.images.faults import Faults
 
 SPLIT_FILE = "split.csv"
@@ -33,10 +33,10 @@ def read_split(path: Path, names: Sequence[str]) -> dict[str, str]:
 
     tables = [
         [(line, [unicodedata.normalize("NFC", cell) for cell in cells]) for line, cells in table]
-        for table in candidate_tables(path)
+        for table in (list(read()) for read in readings(path))
     ]
-    readings = [(table, [columns(cells) for _, cells in table]) for table in tables]
-    rows, found = max(readings, key=lambda reading: sum(map(bool, reading[1])))
+    layouts = [(table, [columns(cells) for _, cells in table]) for table in tables]
+    rows, found = max(layouts, key=lambda layout: sum(map(bool, layout[1])))
     if not (votes := [pair for pair in found if pair]):
         raise InputError(
             f"{path}: no row has both a class folder's name, such as {names[0]!r}, and one of "

@@ -1,5 +1,6 @@
 """Open an image as people save or hold them, and return plain pixels."""
 
+import hashlib
 import io
 import os
 import warnings
@@ -15,7 +16,7 @@ from pillow_heif import register_heif_opener
 
 from shiftshot.common.errors import InputError
 from shiftshot.images import tiff
-from shiftshot.images.intensity import Levels, Window, usual_window, windows_of
+from shiftshot.images.intensity import Kind, Levels, Window, usual_window, windows_of
 from shiftshot.images.tiff import Bands
 
 register_heif_opener()
@@ -23,6 +24,7 @@ register_heif_opener()
 FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "HEIF", "JPEG2000", "PPM")
 MAX_PIXELS = 80_000_000
 WORKING_SIDE = 768  # Larger images are reduced to between this and twice this.
+LARGEST_HELD = 1 << 28  # Bytes. A larger file is read in place, and has no digest.
 SHEET_FILL = 0.6  # Of its own bounding box. Bare strokes fill far less of theirs.
 _ORIENTATION = 0x0112
 # For EXIF's orientations from 2 to 8, the numbers of Pillow's transpositions.
@@ -41,6 +43,7 @@ class Picture:
     # Of an image that is not in 8 bits. Its pixels are then on the usual scale for such values.
     levels: Levels | None = None
     note: str | None = None  # What of the image was left out.
+    source: str | None = None  # The SHA-256 of the very bytes that were decoded, if of a file.
 
     def through(self, window: Window) -> "Picture":
         """With the window's ends for black and white. An 8-bit picture stays as it is."""
@@ -52,24 +55,54 @@ def read_picture(path: Path, bands: Sequence[int] = ()) -> Picture:
 
     `bands` picks up to three of an image's bands, counted from 1.
     """
-    # From an open file: given a path, Pillow maps a sideways TIFF with the wrong shape.
-    with _naming_faults(f"{path}: "), open(path, "rb") as file:
-        if not (start := file.read(26)):
-            raise InputError("empty file")
-        file.seek(0)
-        if start.startswith(tiff.SIGNATURES) and (found := tiff.read_bands(file, MAX_PIXELS)):
-            return _from_bands(found, bands)
-        file.seek(0)
-        with Image.open(file, formats=FORMATS) as image:
-            _check_size(image)
-            # Pillow would drop the lower half of a colour PNG's 16 bits.
-            if image.format == "PNG" and start[24] == 16 and image.mode != "I;16":
-                return _from_bands(_deep_png(file), bands)
-            shrink = max(1, max(image.size) / WORKING_SIDE)
-            image.draft(
-                None, (max(1, int(image.width / shrink)), max(1, int(image.height / shrink)))
-            )
-            return _from_pillow(image, bands)
+    with _naming_faults(f"{path}: "):
+        if path.exists() and not (path.is_file() or path.is_dir()):  # A pipe would never end.
+            raise InputError("not a regular file")
+        # From an open file: given a path, Pillow maps a sideways TIFF with the wrong shape.
+        with open(path, "rb") as file:
+            if os.fstat(file.fileno()).st_size > LARGEST_HELD:
+                return _decoded(file, bands)
+            content = file.read()
+        picture = _decoded(io.BytesIO(content), bands)
+        return replace(picture, source=hashlib.sha256(content).hexdigest())
+
+
+def _decoded(file: BinaryIO, bands: Sequence[int]) -> Picture:
+    if not (start := file.read(26)):
+        raise InputError("empty file")
+    file.seek(0)
+    if start.startswith(tiff.SIGNATURES) and (found := tiff.read_bands(file, MAX_PIXELS)):
+        return _from_bands(found.with_measured_alpha_as_band(), bands)
+    file.seek(0)
+    with Image.open(file, formats=FORMATS) as image:
+        _check_size(image)
+        # Pillow would drop the lower half of a colour PNG's 16 bits.
+        if image.format == "PNG" and start[24] == 16 and image.mode != "I;16":
+            return _from_bands(_deep_png(file, image), bands)
+        try:
+            return _from_pillow(_drafted(image), bands)
+        except OSError:
+            if image.format != "JPEG" or not (whole := _without_end_marker(file)):
+                raise
+            return _from_pillow(whole, bands)
+
+
+def _drafted(image: Image.Image) -> Image.Image:
+    """A JPEG is then decoded at no more than the size that is needed."""
+    shrink = max(1, max(image.size) / WORKING_SIDE)
+    image.draft(None, (max(1, int(image.width / shrink)), max(1, int(image.height / shrink))))
+    return image
+
+
+def _without_end_marker(file: BinaryIO) -> Image.Image | None:
+    """A JPEG that lacks only its last two bytes. One that lacks more depends on what follows it."""
+    file.seek(0)
+    content = file.read()
+    first, second = (
+        _drafted(Image.open(io.BytesIO(content + filling * 64 + b"\xff\xd9")))
+        for filling in (b"\x00", b"\x6d")
+    )
+    return first if first.tobytes() == second.tobytes() else None
 
 
 def as_picture(image: ImageLike, bands: Sequence[int] = ()) -> Picture:
@@ -98,7 +131,8 @@ def as_picture(image: ImageLike, bands: Sequence[int] = ()) -> Picture:
         raise InputError("an image's array holds NaN or infinite values")
     is_mask = values.dtype == np.uint8 and values.max() <= 1
     values = np.atleast_3d(values.astype(bool) if is_mask else values)
-    return _from_bands(Bands(values, has_alpha=values.shape[2] == 4 and not bands), bands)
+    found = Bands(values, has_alpha=values.shape[2] == 4 and not bands)
+    return _from_bands(found.with_measured_alpha_as_band(), bands)
 
 
 @contextmanager
@@ -124,12 +158,19 @@ def _check_size(image: Image.Image) -> None:
         raise Image.DecompressionBombError
 
 
-def _deep_png(file: BinaryIO) -> Bands:
+def _deep_png(file: BinaryIO, image: Image.Image) -> Bands:
     from imagecodecs import png_decode
 
+    orientation, profile = _orientation(image), image.info.get("icc_profile")
     file.seek(0)
     values = np.atleast_3d(png_decode(file.read()))
-    return Bands(values, has_alpha=values.shape[2] in (2, 4))
+    return Bands(values, values.shape[2] in (2, 4), orientation, profile=profile)
+
+
+def _orientation(image: Image.Image) -> Any:
+    with suppress(Exception):  # Damaged metadata says nothing against the pixels.
+        return image.getexif().get(_ORIENTATION)
+    return None
 
 
 def _from_pillow(image: Image.Image, bands: Sequence[int]) -> Picture:
@@ -137,19 +178,17 @@ def _from_pillow(image: Image.Image, bands: Sequence[int]) -> Picture:
         image.load()
     except (AssertionError, AttributeError) as error:
         raise InputError("its file was closed before its pixels were read") from error
-    orientation = None
-    with suppress(Exception):  # Damaged metadata says nothing against the pixels.
-        orientation = image.getexif().get(_ORIENTATION)
-    upright = _upright(image, orientation)
+    upright, profile = _upright(image, _orientation(image)), image.info.get("icc_profile")
     if image.mode.startswith(("I", "F")):
         values = np.asarray(upright)
-        picture = _from_bands(Bands(values[..., None]), bands)
+        picture = _from_bands(Bands(values[..., None], profile=profile), bands)
         if picture.levels and "transparency" in image.info:
             opacity = 255 * (values != image.info["transparency"]).astype(np.uint8)
             return _as_usual(replace(picture.levels, opacity=_reduced(opacity).astype(np.uint8)))
         return picture
     if bands and image.mode not in ("1", "L", "LA"):
-        return _from_bands(Bands(np.asarray(upright.convert("RGB"))), bands)
+        every = upright.convert("RGBA" if image.mode == "RGBA" and 4 in bands else "RGB")
+        return _from_bands(Bands(np.asarray(every)), bands)
     return _plain(upright)
 
 
@@ -160,6 +199,8 @@ def _upright(image: Image.Image, orientation: Any) -> Image.Image:
 
 
 def _from_bands(found: Bands, bands: Sequence[int]) -> Picture:
+    if found.values.shape[2] in bands:  # Whatever it is tagged as, it is asked for as a band.
+        found = found._replace(has_alpha=False)
     count, notes = found.values.shape[2] - found.has_alpha, []
     if found.frames > 1:
         notes.append(f"only the first of its {found.frames} frames is read")
@@ -172,14 +213,17 @@ def _from_bands(found: Bands, bands: Sequence[int]) -> Picture:
         chosen += chosen[:1]
 
     def plane(band: int) -> np.ndarray:
-        image = Image.fromarray(_reduced(found.values[..., band]))
+        own = found.values[..., band]
+        measured = own if found.no_data is None else np.where(own == found.no_data, np.nan, own)
+        image = Image.fromarray(_reduced(measured))
         return np.asarray(_upright(image, found.orientation))
 
     values, opacity = np.stack([plane(band) for band in chosen], -1), None
     if found.has_alpha:
         alpha = Levels(plane(count), "integer")
         opacity = alpha.through(Window(0, max(alpha.values.max(), 1e-6)))
-    levels = Levels(values, "float" if found.values.dtype.kind == "f" else "integer", opacity)
+    kind: Kind = "float" if found.values.dtype.kind == "f" else "integer"
+    levels = Levels(values, kind, opacity, None if bands else found.profile)
     note = ", and ".join(notes) or None
     if found.values.dtype == np.uint8:
         return replace(_shown(levels, Window(0, 255), note), levels=None)
@@ -199,6 +243,7 @@ def _as_usual(levels: Levels, note: str | None = None) -> Picture:
 def _shown(levels: Levels, window: Window, note: str | None) -> Picture:
     shades = levels.through(window)
     image = Image.fromarray(shades[..., 0] if shades.shape[2] == 1 else shades)
+    image.info["icc_profile"] = levels.profile
     if levels.opacity is not None:
         image.putalpha(Image.fromarray(levels.opacity))
     return replace(_plain(image), levels=levels, note=note)

@@ -11,7 +11,12 @@ from tqdm import tqdm
 
 from shiftshot.common.errors import InputError
 
-MOST_ALIKE = 10
+MOST_ALIKE, MOST_LISTED = 10, 100
+
+
+def printable(text: str) -> str:
+    """With escapes for control characters, which a file's name may hold and a terminal obeys."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
 
 
 class ImageWarning(UserWarning):
@@ -50,7 +55,9 @@ class Faults:
 
     def raise_all(self) -> None:
         if len(self.errors) > 1:
-            raise InputError("\n  ".join([f"{len(self.errors)} faults:", *self.errors]))
+            more = len(self.errors) - MOST_LISTED
+            lines = [*self.errors[:MOST_LISTED], *([f"... and {more:,} more"] if more > 0 else [])]
+            raise InputError("\n  ".join([f"{len(self.errors):,} faults:", *lines]))
         if self.errors:
             raise InputError(self.errors[0])
 
@@ -61,6 +68,7 @@ class Faults:
         self.raise_all()
 
     def _note(self, kind: str, message: str, kept: list[str]) -> None:
+        message = printable(message)
         if self.as_they_come:
             tqdm.write(f"{kind}: {message}", sys.stderr)
         else:

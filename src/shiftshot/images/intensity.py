@@ -46,6 +46,7 @@ class Levels:
     values: np.ndarray  # float32 [rows, columns, 1 or 3]. NaN is where nothing was measured.
     kind: Kind
     opacity: np.ndarray | None = None  # uint8 [rows, columns]
+    profile: bytes | None = None  # Its ICC profile.
 
     @cached_property
     def span(self) -> Window:

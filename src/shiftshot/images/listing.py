@@ -1,4 +1,4 @@
-"""Find the images in a user's folders, without opening them."""
+"""Find the images in a user's folders, without decoding them."""
 
 import os
 import unicodedata
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from shiftshot.common.errors import InputError
 from shiftshot.images.faults import Faults
+from shiftshot.images.outputs import is_output
 
 SYSTEM_NAMES = {
     *("thumbs.db", "ehthumbs.db", "desktop.ini", "__macosx", "$recycle.bin", "@eadir", "icon\r"),
@@ -33,6 +34,8 @@ NOT_IMAGES = {
     ),
     *(".tfw", ".jgw", ".pgw", ".prj", ".ovr"),
 }
+CLIPS = {".mp4", ".mov", ".avi", ".m4v", ".mkv", ".mts", ".mpg", ".mpeg", ".wmv", ".webm", ".wav"}
+DEEPEST = 100  # Folders within folders.
 # Windows keeps these beside a download, and they become files when copied to Linux.
 STREAMS = ("zone.identifier", ":encryptable", "com.dropbox.attrs", "com.dropbox.attributes")
 SPLIT_NAMES = {"train", "training", "val", "valid", "validation", "dev", "test", "testing"}
@@ -41,12 +44,15 @@ Classes = dict[str, list[Path]]
 Folders = Sequence[Path]  # Several, if their names differ only in Unicode form.
 
 
-def _visible(folder: Path) -> list[Path]:
+def _visible(folder: Path, clips: bool = False) -> list[Path]:
+    hidden = NOT_IMAGES if clips else NOT_IMAGES | CLIPS
+
     def shown(entry: os.DirEntry[str]) -> bool:
         name = entry.name.lower()
-        noted = os.path.splitext(name)[1] in NOT_IMAGES or name.endswith(STREAMS)
+        noted = os.path.splitext(name)[1] in hidden or name.endswith(STREAMS)
         sidecar = noted and not entry.is_dir()
-        return not (name.startswith((".", "~$")) or name in SYSTEM_NAMES or sidecar)
+        unwanted = name.startswith((".", "~$")) or name in SYSTEM_NAMES or sidecar
+        return not (unwanted or is_output(entry))
 
     try:
         with os.scandir(folder) as entries:
@@ -55,15 +61,47 @@ def _visible(folder: Path) -> list[Path]:
         raise InputError(f"{folder}: {error.strerror}") from error
 
 
-def walk_images(folder: Path, _above: frozenset[Path] = frozenset()) -> Iterator[Path]:
-    """Every image under `folder`, in name order. Only one folder's names are held at a time."""
-    if (real := folder.resolve()) in _above:  # A link that leads back up.
-        return
-    for path in _visible(folder):
-        if path.is_dir():
-            yield from walk_images(path, _above | {real})
-        else:
-            yield path
+def walk_images(folder: Path, faults: Faults | None = None) -> Iterator[Path]:
+    """Every image under `folder`, in name order. A folder that several links lead to counts once.
+
+    A subfolder that cannot be read is added to `faults`. Without those, it is an error.
+    """
+    top, seen, clips = folder.resolve(), set[Path](), list[Path]()
+
+    def walk(inner: Path, depth: int) -> Iterator[Path]:
+        real = inner.resolve()
+        is_shortcut = depth and inner.is_symlink() and _is_reached(real, top)
+        if real in seen or is_shortcut:
+            return
+        seen.add(real)
+        try:
+            if depth > DEEPEST:
+                raise InputError(f"{folder}: its folders go deeper than the limit of {DEEPEST}")
+            entries = _visible(inner, clips=True)
+        except InputError as error:
+            if not (faults and depth):
+                raise
+            faults.error(str(error))
+            return
+        for path in entries:
+            if os.path.isdir(path):
+                yield from walk(path, depth + 1)
+            elif path.suffix.lower() in CLIPS:
+                clips.append(path)
+            else:
+                yield path
+
+    yield from walk(folder, 0)
+    if faults and clips:
+        others = f" and {len(clips) - 1:,} more" if len(clips) > 1 else ""
+        faults.warn(f"{clips[0]}{others}: clips are passed over")
+
+
+def _is_reached(folder: Path, top: Path) -> bool:
+    """Whether walking `top` comes to a folder without following any link."""
+    return folder.is_relative_to(top) and not any(
+        part.startswith(".") for part in folder.relative_to(top).parts
+    )
 
 
 def list_classes(folder: Path, faults: Faults | None = None) -> Classes:
@@ -161,7 +199,7 @@ def _classes(folders: Folders, faults: Faults) -> Classes:
     classes = {}
     for name, paths in children.items():
         try:
-            if not (files := [file for path in paths for file in walk_images(path)]):
+            if not (files := [file for path in paths for file in walk_images(path, faults)]):
                 raise InputError(f"{paths[0]}: no images in this class folder")
             classes[name] = files
         except InputError as error:

@@ -1,6 +1,9 @@
 """The one way in which a user's images become a model's input."""
 
+import errno
+import hashlib
 import os
+import stat
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -12,7 +15,7 @@ import numpy as np
 from shiftshot.common.ahead import read_ahead
 from shiftshot.common.digests import pixel_digest
 from shiftshot.common.errors import InputError
-from shiftshot.images.decoding import ImageLike, Picture, as_picture
+from shiftshot.images.decoding import LARGEST_HELD, ImageLike, Picture, as_picture
 from shiftshot.images.faults import Faults
 from shiftshot.images.framing import Framing
 from shiftshot.images.intensity import Kind, Window, doubt, windows_of
@@ -31,6 +34,7 @@ class Framed(NamedTuple):
     image: np.ndarray  # uint8 [channels, size, size]
     digest: str  # Of the pixels, so that a copy is known in any lossless format.
     note: str | None = None  # What is worth a warning.
+    source: str | None = None  # As a Picture's.
 
 
 class _Decoded(NamedTuple):
@@ -60,7 +64,7 @@ class Examples:
             return filter(None, read_ahead(read, positions))
 
         sample: dict[int, Picture] = {}
-        sample = dict(decoded(_sampled(labels)))
+        sample = dict(decoded(_sampled(images, labels)))
         deep = any(picture.levels for picture in sample.values())
         scanned = decoded(_spread(range(len(images)), MOST_SCANNED) if deep else ())
         windows = windows_of(picture.levels for _, picture in scanned if picture.levels)
@@ -78,6 +82,24 @@ def file_of(image: ImageLike) -> str | None:
     return os.fspath(given) if isinstance(given, str | os.PathLike) else None
 
 
+def source_of(image: ImageLike) -> str | None:
+    """The digest of a file's bytes: those that were decoded, if they have been."""
+    if isinstance(image, _Decoded):
+        return image.picture.source
+    with suppress(OSError):
+        if (path := file_of(image)) and os.path.isfile(path) and _size(path) <= LARGEST_HELD:
+            return file_digest(path)
+    return None
+
+
+def file_digest(path: str | os.PathLike[str]) -> str:
+    """What a label belongs to: the file's content, whatever its name or folder."""
+    if not stat.S_ISREG(os.stat(path).st_mode):
+        raise OSError(errno.EINVAL, "not a regular file", path)
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def frame(position: int, image: ImageLike, framing: Framing) -> Framed:
     """Decode and frame one image. A fault is an InputError that names it."""
     name = file_of(image) or f"image {position}"
@@ -87,14 +109,14 @@ def frame(position: int, image: ImageLike, framing: Framing) -> Framed:
         raise InputError(str(error) if file_of(image) else f"{name}: {error}") from error
     framed, notes = framing(picture), [picture.note]
     if framing.content == "drawings":
-        known = picture.pixels if picture.cutout is None else picture.cutout
+        shown = framing.windowed(picture)
+        known = shown.pixels if shown.cutout is None else shown.cutout
         notes += [] if framed.any() else ["no ink was found, so it frames to nothing"]
     else:
         known, levels = framed, picture.levels
         notes += [doubt(levels, framing.windows.get(levels.kind))] if levels else []
-    return Framed(
-        position, name, framed, pixel_digest(known), "; ".join(filter(None, notes)) or None
-    )
+    note = "; ".join(filter(None, notes)) or None
+    return Framed(position, name, framed, pixel_digest(known), note, picture.source)
 
 
 def read_framed(images: Iterable[ImageLike], framing: Framing, faults: Faults) -> Iterator[Framed]:
@@ -163,11 +185,20 @@ def _spread(items: Sequence[Item], most: int) -> Sequence[Item]:
     return [items[place * len(items) // count] for place in range(count)]
 
 
-def _sampled(labels: Sequence[object]) -> list[int]:
-    """A few of each of some classes, so that they can be left out in turn."""
+def _size(image: ImageLike) -> int:
+    with suppress(OSError):
+        return os.path.getsize(path) if (path := file_of(image)) else 0
+    return 0
+
+
+def _sampled(images: Sequence[ImageLike], labels: Sequence[object]) -> list[int]:
+    """A few of each of some classes, so that they can be left out in turn.
+
+    Files are spread by their sizes, so that their names have no say.
+    """
     members = defaultdict(list)
-    for position, label in enumerate(labels):
-        members[label].append(position)
+    for position in sorted(range(len(labels)), key=lambda position: _size(images[position])):
+        members[labels[position]].append(position)
     shots = max(SAMPLED_SHOTS, VOTERS // max(1, len(members)))
     groups = [_spread(positions, shots) for positions in members.values()]
     kept = _spread(groups, VOTERS // max(map(len, groups), default=1))

@@ -5,14 +5,21 @@ from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
 
+import torch
+from torch import Tensor
+
+from shiftshot.common.digests import pixel_digest
 from shiftshot.common.errors import InputError
 from shiftshot.images.decoding import ImageLike
+from shiftshot.images.faults import Faults
 from shiftshot.images.framing import Framing
 from shiftshot.images.kinds import Content
 from shiftshot.images.reading import Examples
 from shiftshot.methods.base import load_model
-from shiftshot.own_images.content import content_of
+from shiftshot.own_images.content import Trial, content_of, looked_at, trial
+from shiftshot.own_images.look import look_of
 from shiftshot.own_images.options import Options, with_head
+from shiftshot.transfer.embedding import embed
 from shiftshot.transfer.encoders.backbone import open_backbone
 from shiftshot.transfer.encoders.hub import DEFAULT_BACKBONE, INSTALL_ADVICE
 from shiftshot.transfer.encoders.model import open_model
@@ -26,6 +33,12 @@ class Choice:
     framing: Framing
     reason: str
 
+    @classmethod
+    def of(cls, options: Options, content: Content, reason: str) -> "Choice":
+        recogniser = open_recogniser(options, content)
+        framing = replace(recogniser.framing, ink=options.ink, bands=bands_of(options))
+        return cls(recogniser, framing, reason)
+
     def __str__(self) -> str:
         return f"{self.framing.content}, as {self.reason}"
 
@@ -35,6 +48,7 @@ def choose(
     images: Sequence[ImageLike],
     labels: Sequence[int],
     examples: Examples | None = None,
+    groups: Tensor | None = None,
 ) -> Choice:
     """Decide from the examples alone. Broken ones are passed over here."""
     if options.model and options.backbone:
@@ -43,13 +57,7 @@ def choose(
         raise InputError("a backbone is for photos; for drawings, leave it out")
     if not options.ridge > 0:
         raise InputError(f"ridge: should be above 0, got {options.ridge}")
-    needs_backbone = head_class(options.head).reads == "network"
-
-    def choice(content: Content, reason: str) -> Choice:
-        recogniser = open_recogniser(options, content)
-        framing = replace(recogniser.framing, ink=options.ink, bands=bands_of(options))
-        return Choice(recogniser, framing, reason)
-
+    choice = partial(Choice.of, options)
     if options.model:
         chosen = choice("drawings", "the model was trained on those")
         if options.content not in ("auto", chosen.framing.content):
@@ -57,11 +65,33 @@ def choose(
         return chosen
     if options.content != "auto":
         return choice(options.content, "asked")
-    if options.backbone or needs_backbone:
+    if not is_left_to_examples(options):
         return choice("photos", "a backbone was given" if options.backbone else "the head needs")
     examples = examples or Examples.of(images, labels, options.channels or ())
-    plain = options.model_copy(update={"head": AUTO})
-    return choice(*content_of(examples, labels, options.ink, partial(open_recogniser, plain)))
+    sampled, pictures = list(examples.sample), list(examples.sample.values())
+    framing = replace(symbol_framing(options), windows=examples.windows)
+    digests = [picture.source or pixel_digest(picture.pixels) for picture in pictures]
+    looks = [look_of(pictures[place], framing) for place in looked_at(digests)]
+
+    def tried(content: Content) -> Trial | None:
+        plain = Choice.of(options.model_copy(update={"head": AUTO}), content, "")
+        images = [examples.images[position] for position in sampled]
+        batches = embed(images, plain.recogniser.encoder, examples.settle(plain.framing), Faults())
+        rows = torch.cat([batch.rows for batch in batches])
+        own = None if groups is None else groups[sampled]
+        return trial(plain.recogniser, rows, torch.tensor(labels)[sampled], own)
+
+    return choice(*content_of(looks, [labels[position] for position in sampled], tried))
+
+
+def is_left_to_examples(options: Options) -> bool:
+    """Whether no option says or implies what the content is."""
+    is_given = options.model or options.backbone or options.content != "auto"
+    return not (is_given or head_class(options.head).reads == "network")
+
+
+def symbol_framing(options: Options) -> Framing:
+    return Choice.of(options.model_copy(update={"head": AUTO}), "drawings", "").framing
 
 
 def open_recogniser(options: Options, content: Content) -> Recogniser:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 from pathlib import Path
 from typing import Any, Self
 
@@ -28,16 +29,21 @@ from shiftshot.images.reading import Examples, Framed
 from shiftshot.own_images import storage
 from shiftshot.own_images.asking import most_worth_asking
 from shiftshot.own_images.choosing import bands_of, choose
-from shiftshot.own_images.inputs import checked_labels, joined_labels, listed
+from shiftshot.own_images.inputs import (
+    UNKNOWN,
+    checked_groups,
+    checked_labels,
+    classes_of,
+    joined_labels,
+    listed,
+)
 from shiftshot.own_images.options import RIDGE, ContentChoice, Device, Options
 from shiftshot.own_images.storage import Answering, ClassifierState
-from shiftshot.transfer.calibration import STRANGER, calibrated
+from shiftshot.transfer.calibration import STRANGER
 from shiftshot.transfer.embedding import EncodedBatch, embed
 from shiftshot.transfer.fitted import Answers
 from shiftshot.transfer.recogniser import Recogniser
-
-UNKNOWN = "unknown"
-MOST_EXAMPLES = 50_000
+from shiftshot.transfer.together import check_count
 
 
 class FewShotClassifier(
@@ -106,61 +112,69 @@ class FewShotClassifier(
         self.together = together
         self.channels = channels
 
-    def fit(self, X: Iterable[ImageLike], y: ArrayLike) -> Self:
+    def fit(self, X: Iterable[ImageLike], y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Learn from images `X` with labels `y`, and return the classifier itself.
 
-        Images that cannot be read are all named in one `InputError`.
+        Near copies, such as the frames of a burst, count as one example. So do the examples of a
+        class that have the same value in `groups`, such as a patient's number. Images that cannot
+        be read are all named in one `InputError`.
         """
-        images = _within_limit(listed(X))
-        classes, labels = np.unique(checked_labels(y, len(images)), return_inverse=True)
-        if len(classes) < 2:
-            raise InputError(
-                f"needs examples of at least two classes, and has {len(classes)} class"
-            )
-        options = self._options()
+        images = listed(X)
+        classes, labels = classes_of(checked_labels(y, len(images)))
+        own, options = checked_groups(groups, len(images)), self._options()
         examples = Examples.of(images, labels.tolist(), bands_of(options))
-        choice = choose(options, images, labels.tolist(), examples)
+        choice = choose(options, images, labels.tolist(), examples, own)
         recogniser, framing = choice.recogniser, examples.settle(choice.framing)
-        inputs, pictures = _read_examples(examples.images, classes[labels], recogniser, framing)
-        task = calibrated(recogniser, inputs, torch.tensor(labels))
-        return self._adopt(
-            ClassifierState(task, framing, pictures, classes, options), choice.reason
-        )
+        inputs, digests = _read_examples(examples.images, classes[labels], recogniser, framing)
+        task = recogniser.learn(inputs, torch.tensor(labels), own)
+        state = ClassifierState(task, framing, digests, classes, options)
+        return self._adopt(state.calibrated(), choice.reason)
 
     def partial_fit(
-        self, X: Iterable[ImageLike], y: ArrayLike, classes: ArrayLike | None = None
+        self,
+        X: Iterable[ImageLike],
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
     ) -> Self:
         """Add examples, of known classes or of new ones. The earlier ones are not read again.
 
-        The first call is `fit`, and decides how images are read. `classes` is accepted for
+        The first call is `fit`, and decides how images are read. A picture that was an example
+        before takes its new label. `groups` join examples of one call. `classes` is accepted for
         scikit-learn's sake, and is not needed.
         """
         if not self.__sklearn_is_fitted__():
-            return self.fit(X, y)
+            return self.fit(X, y, groups)
         old, images = self._state, listed(X)
-        given = checked_labels(y, len(images))
-        every = _within_limit(joined_labels(self.classes_[old.task.labels.numpy()], given))
+        given, own = checked_labels(y, len(images)), checked_groups(groups, len(images))
+        every = joined_labels(self.classes_[old.task.labels.numpy()], given)
+        classes_of(every)
         if not images:
             return self
-        inputs, pictures = _read_examples(images, given, old.task.recogniser, old.framing)
-        names, labels = np.unique(every, return_inverse=True)
-        inputs, pictures = (
-            torch.cat([old.task.inputs, inputs]),
-            torch.cat([old.thumbnails, pictures]),
+        inputs, digests = _read_examples(images, given, old.task.recogniser, old.framing)
+        kept = np.append(~np.isin(old.digests, digests), np.ones(len(images), bool))
+        names, labels = classes_of(every[kept])
+        new_groups = len(old.digests) + (torch.arange(len(images)) if own is None else own)
+        task = old.task.recogniser.learn(
+            torch.cat([old.task.inputs, inputs])[torch.from_numpy(kept)],
+            torch.tensor(labels),
+            torch.cat([old.task.groups, new_groups])[torch.from_numpy(kept)],
         )
-        task = calibrated(old.task.recogniser, inputs, torch.tensor(labels))
-        return self._adopt(
-            old._replace(task=task, thumbnails=pictures, classes=names), self.reason_
-        )
+        digests = list(compress([*old.digests, *digests], kept))
+        state = old._replace(task=task, digests=digests, classes=names)
+        return self._adopt(state.calibrated(), self.reason_)
 
-    def fit_transform(self, X: Iterable[ImageLike], y: ArrayLike = None) -> np.ndarray:  # type: ignore[assignment]
+    def fit_transform(
+        self, X: Iterable[ImageLike], y: Any = None, groups: ArrayLike | None = None
+    ) -> np.ndarray:
         """`fit`, and then the examples' embeddings. Each is read once."""
-        return self.fit(X, y)._embedded([self._state.task.inputs])
+        return self.fit(X, y, groups)._embedded([self._state.task.inputs])
 
     def predict_proba(self, X: Iterable[ImageLike]) -> np.ndarray:
         """The calibrated probability of each of `classes_`: [images, classes].
 
-        For an image that is far from every example, they are all about the same.
+        For an image that is far from every example, they are all about the same. An example itself
+        has its own label for certain.
         """
         parts = [answers.probabilities.numpy() for answers in self._answers(X)]
         return np.concatenate(parts) if parts else np.empty((0, len(self.classes_)))
@@ -202,15 +216,11 @@ class FewShotClassifier(
         """The answers of `predict`, from those of `predict_proba`."""
         labels, below = self.classes_[probabilities.argmax(1)], self.unknown_below
         familiarity = np.ones(len(labels)) if familiarity is None else familiarity
-        is_taken = UNKNOWN in self.classes_.tolist()
         if below is None:
             blank = familiarity == 0
-            answer = "" if is_taken else UNKNOWN
-            return np.where(blank, answer, labels.astype(object)) if blank.any() else labels
+            return np.where(blank, UNKNOWN, labels.astype(object)) if blank.any() else labels
         if not 0 <= below <= 1:
             raise InputError(f"unknown_below: should be from 0 to 1, got {below}")
-        if is_taken:
-            raise InputError(f"unknown_below: a class is itself named {UNKNOWN!r}; rename it")
         unknown = (probabilities.max(1) < below) | (familiarity <= min(below, STRANGER))
         return np.where(unknown, UNKNOWN, labels.astype(object))
 
@@ -218,20 +228,27 @@ class FewShotClassifier(
         self, X: Iterable[ImageLike], faults: Faults
     ) -> Iterator[tuple[EncodedBatch, Answers]]:
         """Batches with their answers, as they come. With `together`, all are one batch."""
-        task = self._state.task
-        if self.together:
-            task.recogniser.joined()  # It may refuse, and should before the images are read.
+        task, known = self._state.task, self._state.labels_by_digest()
+        if self.together:  # Either may refuse, and should before the images are read.
+            task.recogniser.joined()
+            check_count(len(X := list(X)))
         batches = self._read(X, faults)
         for batch in EncodedBatch.joined(batches) if self.together else batches:
-            yield batch, task.answers(batch.rows, bool(self.together))
+            answers = task.answers(batch.rows, bool(self.together))
+            for place, framed in enumerate(batch.images):
+                if (label := known.get(framed.digest)) is not None:
+                    answers.probabilities[place] = torch.arange(len(self.classes_)) == label
+                    answers.familiarity[place] = 1
+            yield batch, answers
 
-    def save(self, path: Path | str) -> None:
+    def save(self, path: Path | str, pictures: bool = False) -> None:
         """Write the fitted classifier to `path` as one safetensors file, for `load`.
 
-        It replaces no file but a saved classifier.
+        It replaces no file but a saved classifier. The file holds features, and no picture. A
+        `model` from a study needs the examples' own pixels, and is saved only with `pictures`.
         """
         answering = {"unknown_below": self.unknown_below, "together": bool(self.together)}
-        storage.write(path, self._state, parse(Answering, answering))
+        storage.write(path, self._state, parse(Answering, answering), pictures)
 
     @classmethod
     def load(
@@ -298,21 +315,15 @@ class FewShotClassifier(
         faults.finish()
 
 
-def _within_limit(examples: Any) -> Any:
-    if len(examples) > MOST_EXAMPLES:
-        raise InputError(f"takes at most {MOST_EXAMPLES:,} examples, not {len(examples):,}")
-    return examples
-
-
 def _read_examples(
     images: Sequence[ImageLike], labels: np.ndarray, recogniser: Recogniser, framing: Framing
-) -> tuple[Tensor, Tensor]:
-    """Their inputs and their thumbnails."""
-    faults, inputs, pictures, seen = Faults(), [], [], dict[str, Framed]()
+) -> tuple[Tensor, list[str]]:
+    """Their inputs, and their pixels' digests."""
+    faults, inputs, digests, seen = Faults(), [], [], dict[str, Framed]()
     with tqdm(desc="examples", total=len(images), leave=False, disable=None, delay=2) as progress:
         for batch in embed(images, recogniser.encoder, framing, faults):
             inputs.append(batch.rows)
-            pictures.append(batch.thumbnails())
+            digests += [framed.digest for framed in batch.images]
             progress.update(len(batch.images))
             for framed in batch.images:
                 first = seen.setdefault(framed.digest, framed._replace(image=labels[:0]))
@@ -321,4 +332,4 @@ def _read_examples(
                         framed.name, f"it is also an example of another class: {first.name}"
                     )
     faults.finish()
-    return torch.cat(inputs), torch.cat(pictures)
+    return torch.cat(inputs), digests

@@ -1,90 +1,87 @@
-"""`--content auto`: drawings or photos, by measuring both wherever the examples allow it."""
+"""`--content auto`: drawings or photos, by the examples' look, and if need be by a trial."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-import torch
+from torch import Tensor
 
 from shiftshot.common.errors import InputError
-from shiftshot.images.faults import Faults
-from shiftshot.images.framing import Framing
-from shiftshot.images.kinds import Content, Ink
-from shiftshot.images.reading import Examples
-from shiftshot.own_images.look import is_symbol_in_cell, looks_drawn, surviving_share
-from shiftshot.transfer.calibration import fit_sharpness, held_out_scores
-from shiftshot.transfer.embedding import embed
+from shiftshot.images.kinds import Content
+from shiftshot.own_images.look import Look
+from shiftshot.transfer.calibration import with_trial
 from shiftshot.transfer.recogniser import Recogniser
 
 LOOKED_AT = 12
-SURVIVING = 0.87  # The share of a drawing's lines, below which it is a sketch and not a symbol.
+PLAINLY_PHOTOS = 0.2  # With no greater share of examples that look drawn, nothing is tried.
+FEWEST_SYMBOLS = 0.4  # As a share. Many a blurred symbol looks like a photograph.
 FEWEST_TRIED = 6  # Examples that can be left out.
 UNBEATABLE = 0.96  # The mean probability of the right label.
-BY_LOOK = 0.15  # The lead of the recogniser that the look suggests, over the root of those tried.
-ADVICE = "The `photos` extra, with its backbone, would probably do better"
+# The lead that a trial needs to overrule each look, over the root of the examples that were tried.
+OVERRULING: dict[Content, float] = {"drawings": 0.1, "photos": 0.4}
 
 
 class Trial(NamedTuple):
     accuracy: float
     sureness: float  # The mean probability of the right label, which is the steadier of the two.
-    tried: int
+    tried: float  # As many examples, in equal classes, would say as much.
+
+
+def looked_at(digests: Sequence[str]) -> list[int]:
+    """The places of the examples whose look counts. Their content picks them, not their names."""
+    return sorted(range(len(digests)), key=digests.__getitem__)[:LOOKED_AT]
 
 
 def content_of(
-    examples: Examples, labels: Sequence[int], ink: Ink, opened: Callable[[Content], Recogniser]
+    looks: Sequence[Look], labels: Sequence[int], tried: Callable[[Content], Trial | None]
 ) -> tuple[Content, str]:
-    """The content, and the reason. Drawings need no backbone, even if one would suit them."""
-    drawings = opened("drawings")
-    framing = replace(drawings.framing, ink=ink, bands=examples.bands, windows=examples.windows)
-    drawn, detailed, reason = _look(examples, framing)
-    guess: Content = "drawings" if drawn and not detailed else "photos"
+    """The content, and the reason. `labels` are those of the examples that `tried` uses."""
+    counts = Counter(looks)
+    drawn = counts["symbol"] + counts["detailed"]
+    reason = f"{drawn} of {len(looks)} examples look drawn"
+    if looks and drawn <= PLAINLY_PHOTOS * len(looks):
+        return "photos", reason
+    guess: Content = "drawings"
+    if counts["detailed"] and counts["detailed"] >= counts["symbol"]:
+        guess, reason = "photos", f"{reason}, but {counts['detailed']} are no plain symbols"
+    elif counts["symbol"] < FEWEST_SYMBOLS * len(looks):
+        guess = "photos"
+    sizes = Counter(labels).values()
+    if len(sizes) < 2 or sum(size for size in sizes if size > 1) < FEWEST_TRIED:
+        return guess, reason
+    if not (first := tried(guess)) or first.sureness >= UNBEATABLE:
+        return guess, reason
     other: Content = "photos" if guess == "drawings" else "drawings"
-    counts = np.bincount([labels[position] for position in examples.sample])
-    measurable = np.count_nonzero(counts) > 1 and counts[counts > 1].sum() >= FEWEST_TRIED
-    trials: dict[Content, Trial] = {}
-    for content in (guess, other):
-        try:
-            recogniser = drawings if content == "drawings" else opened(content)
-        except InputError:
-            if not drawn:
-                raise
-            doubtful = detailed or trials["drawings"].accuracy < 0.8
-            return "drawings", f"{reason}. {ADVICE}" if doubtful else reason
-        if not measurable:
-            return guess, reason
-        trials[content] = _tried(recogniser, examples, labels, ink)
-        if trials[guess].sureness >= UNBEATABLE:
-            return guess, reason
-    lead = trials[other].sureness - trials[guess].sureness
-    return other if lead > BY_LOOK / trials[guess].tried ** 0.5 else guess, (
-        f"{reason}, and their leave-one-out accuracy is {trials['drawings'].accuracy:.2f} as "
-        f"drawings and {trials['photos'].accuracy:.2f} as photos"
+    try:
+        second = tried(other)
+    except InputError as error:  # Symbols need no backbone, even if one might suit them.
+        advice = f". A backbone might do better, but: {error}" if first.accuracy < 0.8 else ""
+        return guess, reason + advice
+    if not second:
+        return guess, reason
+    accuracy = {guess: first.accuracy, other: second.accuracy}
+    lead = second.sureness - first.sureness + second.accuracy - first.accuracy
+    overruled = lead / 2 > OVERRULING[guess] / min(first.tried, second.tried) ** 0.5
+    return other if overruled else guess, (
+        f"{reason}, and their leave-one-out accuracy is {accuracy['drawings']:.2f} as drawings "
+        f"and {accuracy['photos']:.2f} as photos"
     )
 
 
-def _look(examples: Examples, framing: Framing) -> tuple[bool, bool, str]:
-    """Whether they look drawn, whether in more detail than framing keeps, and those in words."""
-    sample = list(examples.sample.values())
-    pictures = [framing.windowed(p) for p in sample[:: -(-len(sample) // LOOKED_AT) or 1]]
-    drawn = [p for p in pictures if looks_drawn(p) or is_symbol_in_cell(p, framing)]
-    words = f"{len(drawn)} of {len(pictures)} examples look drawn"
-    if pictures and len(drawn) <= len(pictures) / 2:
-        return False, False, words
-    share = np.median([surviving_share(picture, framing) for picture in drawn] or [1])
-    if share >= SURVIVING:
-        return True, False, words
-    return True, True, f"{words}, but a symbol's frame keeps only {share:.0%} of their lines"
-
-
-def _tried(recogniser: Recogniser, examples: Examples, labels: Sequence[int], ink: Ink) -> Trial:
-    positions = list(examples.sample)
-    framing = examples.settle(replace(recogniser.framing, ink=ink))
-    images = [examples.images[position] for position in positions]
-    batches = list(embed(images, recogniser.encoder, framing, Faults()))
-    classes = torch.tensor([labels[positions[f.position]] for b in batches for f in b.images])
-    rows = torch.cat([batch.rows for batch in batches])
-    scores, answers = held_out_scores(recogniser, rows, classes.unique(return_inverse=True)[1])
-    chances = (fit_sharpness(scores, answers, recogniser.sharpness) * scores).softmax(1)
-    right = (scores.argmax(1) == answers).float().mean()
-    return Trial(float(right), float(chances.gather(1, answers[:, None]).mean()), len(answers))
+def trial(
+    recogniser: Recogniser, rows: Tensor, labels: Tensor, groups: Tensor | None = None
+) -> Trial | None:
+    """Every class weighs the same in it. There is none if too few examples can be left out."""
+    classes = labels.unique(return_inverse=True)[1]
+    if classes.max() < 1:
+        return None
+    task, held = with_trial(recogniser.learn(rows, classes, groups))
+    if not (held and task.calibration) or held.weights.sum() < FEWEST_TRIED - 0.5:
+        return None
+    chances = (task.calibration.sharpness * held.scores).softmax(1)
+    sizes = held.labels.bincount(held.weights)[held.labels.unique()]
+    return Trial(
+        held.accuracy,
+        held.balanced(chances.gather(1, held.labels[:, None])[:, 0]),
+        float(len(sizes) ** 2 / sizes.reciprocal().sum()),
+    )

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from tqdm import tqdm
 
 from shiftshot.common.config import parse
@@ -19,17 +20,18 @@ from shiftshot.data.episodes import ScoredShape, TaskShape, check_counts
 from shiftshot.images.faults import Faults, warnings_on_stderr
 from shiftshot.images.layouts import list_set
 from shiftshot.images.listing import Classes
-from shiftshot.images.reading import read_classes
-from shiftshot.own_images.choosing import Choice, choose
+from shiftshot.images.reading import Examples, read_classes
+from shiftshot.own_images.choosing import Choice, bands_of, choose
 from shiftshot.own_images.figures import check_picture_path
 from shiftshot.own_images.options import Options
+from shiftshot.own_images.readers import Readers
 from shiftshot.own_images.tally import Tally
+from shiftshot.transfer.copies import representatives
 from shiftshot.transfer.embedding import batch_size, stacked, thumbnails
 from shiftshot.transfer.episodes import Episode, accuracy, draw_episodes, score_episodes
-from shiftshot.transfer.recogniser import Recogniser
 from shiftshot.transfer.sets import Encoded, EncodedSet, Members
 
-MOST_QUERIES = 15
+USUAL_WAYS, MOST_QUERIES = 5, 15
 Pair = tuple[Members, Members | None]  # Where examples come from, and queries if that is elsewhere.
 
 
@@ -37,7 +39,7 @@ def evaluate_folder(
     folder: Path,
     options: Options,
     *,
-    way: int,
+    way: int | None,
     shot: int,
     queries: int | None,
     episodes: int,
@@ -51,9 +53,10 @@ def evaluate_folder(
     check_picture_path("--confusions", confusions)
     if not 2 <= episodes <= MOST_EPISODES:
         raise InputError(f"episodes: should be from 2 to {MOST_EPISODES}, got {episodes}")
-    least = parse(ScoredShape, {"way": way, "shot": shot, "queries": queries or 1})
     faults = Faults(as_they_come=True)
     listed = list_set(folder, faults)
+    way = way or max(2, min(USUAL_WAYS, *map(len, listed.values())))
+    least = parse(ScoredShape, {"way": way, "shot": shot, "queries": queries or 1})
     if corruptions and len(listed) > 1:
         raise InputError(
             f"--corruptions needs class folders, but {folder} holds domains; name one of them"
@@ -66,17 +69,19 @@ def evaluate_folder(
         _check_fillable(name, {label: len(files) for label, files in classes.items()}, least)
     with warnings_on_stderr():
         choice = _choose(options, listed)
-    recogniser = choice.recogniser.joined() if together else choice.recogniser
-    print(f"Reading {choice}.", file=sys.stderr)
-
+    if together:
+        choice.recogniser.joined()  # It may refuse.
     if corruptions:
         found = EncodedSet.of(_corrupted(next(iter(listed.values())), choice, faults, seed))
     else:
-        found = EncodedSet.read(listed, recogniser.encoder, choice.framing, faults)
+        found = EncodedSet.read(listed, choice.recogniser.encoder, choice.framing, faults)
     if across:
         shape, pairs = _pairs_across(found.domains, least, queries, faults)
     else:
         shape, pairs = _pairs_within(found.domains, least, queries, faults, corruptions)
+
+    readers = Readers(options, choice, found, is_fixed=corruptions)
+    groups = None if across else _groups(found, choice, shape.shot, corruptions, faults)
 
     def scored(skewed: bool, tally: Tally | None = None) -> dict[str, np.ndarray]:
         accuracies = {}
@@ -89,19 +94,31 @@ def evaluate_folder(
                 episodes,
                 (seed, name if len(pairs) > 1 else ""),
             )
-            drawn = draw_episodes(members, *counts, asked=asked, skewed=skewed)
-            accuracies[name] = np.array(list(_accuracies(recogniser, found, drawn, tally)))
+            drawn = draw_episodes(members, *counts, asked=asked, skewed=skewed, groups=groups)
+            accuracies[name] = np.array(list(_accuracies(readers, drawn, together, tally)))
         return accuracies
 
     accuracies = scored(False, tally := Tally())
+    read_as = dict(readers.chosen.most_common())
+    content, counts = next(iter(read_as)), (f"{c} in {n:,}" for c, n in read_as.items())
+    print(
+        f"Reading {choice}."
+        if readers.is_fixed
+        else f"Each episode's examples chose how they are read: {', and '.join(counts)}.",
+        file=sys.stderr,
+    )
     if confusions:
         tally.draw(confusions)
     return {
         **_rounded(accuracies.values()),
         **({"skewed": _rounded(scored(True).values())} if together else {}),
         **shape.model_dump(),
-        **{"episodes": episodes, "seed": seed, "content": choice.framing.content},
-        **{"encoder": recogniser.encoder.name, "head": options.head, "transductive": together},
+        **{"episodes": episodes, "seed": seed, "content": content, "read_as": read_as},
+        **{
+            "encoder": readers.read_as(content)[0].encoder.name,
+            "head": options.head,
+            "transductive": together,
+        },
         **{"across": across, "faults": faults.failures},
         "per_domain": {name: _rounded([values]) for name, values in accuracies.items()},
         **tally.summary(),
@@ -113,7 +130,7 @@ def _rounded(strata: Iterable[np.ndarray]) -> dict[str, float]:
 
 
 def _choose(options: Options, listed: dict[str, Classes]) -> Choice:
-    """One choice for the whole folder, so that the episodes measure one recogniser."""
+    """By the look of the whole folder. Unless an option fixes it, each episode chooses again."""
     names = sorted({name for classes in listed.values() for name in classes})
     labelled = [
         (file, names.index(name))
@@ -122,7 +139,7 @@ def _choose(options: Options, listed: dict[str, Classes]) -> Choice:
         for file in files
     ]
     files, labels = zip(*labelled, strict=True)
-    return choose(options, files, labels)
+    return choose(options, files, [0] * len(files), Examples.of(files, labels, bands_of(options)))
 
 
 def _corrupted(classes: Classes, choice: Choice, faults: Faults, seed: int) -> Iterator[Encoded]:
@@ -136,6 +153,23 @@ def _corrupted(classes: Classes, choice: Choice, faults: Faults, seed: int) -> I
         rows = (row for part in images.split(at_once) for row in choice.recogniser.inputs(part))
         for label, row, picture in zip(labels, rows, thumbnails(images), strict=True):
             yield domain, label, row, picture
+
+
+def _groups(found: EncodedSet, choice: Choice, shot: int, alike: bool, faults: Faults) -> list[int]:
+    """Each row's group of near copies, which an episode keeps on one side."""
+    groups = found.groups(choice.recogniser.encoder)
+    if alike:  # The same images in each domain. Under a strong corruption, they would all be near.
+        groups = groups[: len(groups) // len(found.domains)].repeat(len(found.domains))
+    for place, (domain, members) in enumerate(found.domains.items()):
+        for name, rows in members.items():
+            if len(rows) > shot >= len(groups[rows].unique()):
+                groups[rows] = groups.max() + 1 + torch.arange(len(rows))
+                if not (alike and place):
+                    faults.warn(
+                        f"class {name!r} in {domain!r} is all near copies of {shot} or fewer "
+                        "pictures, so its accuracy says nothing of new ones"
+                    )
+    return groups.tolist()
 
 
 def _pairs_within(
@@ -204,15 +238,20 @@ def _large_enough(
 
 
 def _accuracies(
-    recogniser: Recogniser, found: EncodedSet, episodes: list[Episode], tally: Tally | None
+    readers: Readers, episodes: list[Episode], together: bool, tally: Tally | None
 ) -> Iterator[float]:
-    answers = score_episodes(recogniser, found.rows, episodes, calibrated=bool(tally))
-    shown = tqdm(episodes, "episodes", leave=False, disable=None)
-    for episode, probabilities in zip(shown, answers, strict=True):
+    pictures = readers.found.thumbnails
+    for episode in tqdm(episodes, "episodes", leave=False, disable=None):
+        recogniser, rows = readers.for_examples(episode.examples, episode.labels)
+        recogniser = recogniser.joined() if together else recogniser
+        (probabilities,) = score_episodes(recogniser, rows, [episode], calibrated=bool(tally))
         if tally:
-            pictures = (found.thumbnails[rows] for rows in (episode.examples, episode.queries))
-            by_class = (
-                x.unflatten(0, (len(episode.classes), -1)) for x in (probabilities, *pictures)
+            first = episode.examples[representatives(episode.labels)]
+            tally.add(
+                episode.classes,
+                episode.answers,
+                probabilities,
+                pictures[first],
+                pictures[episode.queries],
             )
-            tally.add(episode.classes, *by_class)
         yield accuracy(probabilities, episode)

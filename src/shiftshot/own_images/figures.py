@@ -10,11 +10,12 @@ from PIL import Image
 
 from shiftshot.common.errors import InputError
 from shiftshot.common.files import atomic
+from shiftshot.images.faults import printable
+from shiftshot.images.outputs import MAKER
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MAKER = "shiftshot"
 NAME_LETTERS = 24
 
 
@@ -53,7 +54,7 @@ def side_by_side(images: list[np.ndarray]) -> np.ndarray:
 
 
 def short(name: str) -> str:
-    name = name.encode(errors="replace").decode()
+    name = printable(name.encode(errors="replace").decode())
     return name if len(name) <= NAME_LETTERS else f"{name[: NAME_LETTERS - 1]}…"
 
 

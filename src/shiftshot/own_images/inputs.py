@@ -6,13 +6,18 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
+from torch import Tensor
 
 from shiftshot.common.errors import InputError
 from shiftshot.images.decoding import ImageLike
+
+UNKNOWN = "unknown"  # The answer for what is of no class. Examples of that name are of none.
+MOST_EXAMPLES, MOST_CLASSES = 50_000, 5_000
 
 
 def listed(images: Any) -> list[ImageLike]:
@@ -43,6 +48,33 @@ def checked_labels(labels: ArrayLike, images: int) -> np.ndarray:
     if len(given) != images:
         raise InputError(f"there are {images} images but {len(given)} labels")
     return given
+
+
+def classes_of(labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The classes, sorted, and each label's place among them."""
+    if len(labels) > MOST_EXAMPLES:
+        raise InputError(f"takes at most {MOST_EXAMPLES:,} examples, not {len(labels):,}")
+    classes, places = np.unique(labels, return_inverse=True)
+    if len(classes) > MOST_CLASSES:
+        raise InputError(f"takes at most {MOST_CLASSES:,} classes, not {len(classes):,}")
+    if len(classes) < 2:
+        raise InputError(
+            f"needs examples of at least two classes, and has {len(classes)} class. To learn "
+            "from normal pictures alone, see `shiftshot inspect` and `Inspector`"
+        )
+    return classes, places
+
+
+def checked_groups(groups: ArrayLike | None, images: int) -> Tensor | None:
+    """Numbered from 0. An image whose group is missing, as None or NaN, is one by itself."""
+    if groups is None:
+        return None
+    given = np.asarray(groups, object)
+    if given.shape != (images,):
+        raise InputError(f"groups: needs one value for each of {images} images, not {given.shape}")
+    numbers: dict[object, int] = {}
+    keys = (object() if value is None or value != value else value for value in given)
+    return torch.tensor([numbers.setdefault(key, len(numbers)) for key in keys], dtype=torch.long)
 
 
 def joined_labels(earlier: np.ndarray, more: np.ndarray) -> np.ndarray:

@@ -1,5 +1,7 @@
 """Telling drawings from photographs by their look."""
 
+from typing import Literal
+
 import numpy as np
 from scipy import ndimage
 from skimage.morphology import skeletonize
@@ -14,10 +16,20 @@ from shiftshot.images.pages.morphology import closed, dilated
 from shiftshot.images.pages.paper import crop_paper, darkness, middle, page_paper, reduced
 from shiftshot.images.pages.ruling import without_ruling
 
+# `detailed` is marks on plain paper that the model for symbols would not do justice to.
+Look = Literal["symbol", "detailed", "photo"]
 SIDE = 256
 # Against the darkness of the ink: how much shows away from it, and how much it varies where broad.
 MOST_BACKGROUND = 0.018
 MOST_TEXTURE = 0.05
+
+
+def look_of(picture: Picture, framing: Framing) -> Look:
+    picture = framing.windowed(picture)
+    if not (looks_drawn(picture) or is_symbol_in_cell(picture, framing)):
+        return "photo"
+    plain = is_of_one_pen(picture, framing) and surviving_share(picture, framing) >= SURVIVING
+    return "symbol" if plain else "detailed"
 
 
 def looks_drawn(picture: Picture) -> bool:
@@ -44,7 +56,11 @@ def looks_drawn(picture: Picture) -> bool:
 
 
 PLAIN_PAPER = 0.12  # How much the paper of a cell varies, against the darkness of its ink.
-MOST_COLOUR = 0.08  # How far the channels of its ink differ.
+SURVIVING = 0.87  # The share of a drawing's lines, below which it is a sketch and not a symbol.
+# Lines whose widths and whose darkness both vary by more than these were not made by one pen.
+EVEN_WIDTH, EVEN_DARKNESS = 1.35, 0.14
+# A pattern fills its picture, with lines of many widths that are this many times its side in all.
+PATTERN_WIDTH, PATTERN_LENGTH = 1.6, 3.5
 FINE_PEN = 0.03  # Of a drawing's size. A broader one's lines all survive.
 
 
@@ -55,9 +71,33 @@ def is_symbol_in_cell(picture: Picture, framing: Framing) -> bool:
         return False
     dark, strokes = darkness(shades, crop_paper(shades)), found.ink >= 0.7 * found.ink.max()
     paper = middle(dark, 0.75)[~middle(dilated(found.ink, 2), 0.75).astype(bool)]
-    if paper.size < dark.size / 8 or np.ptp(page[strokes], axis=1).mean() > MOST_COLOUR:
+    if paper.size < dark.size / 8:
         return False
     return bool(paper.std() < PLAIN_PAPER * (dark[strokes].mean() - paper.mean()))
+
+
+def is_of_one_pen(picture: Picture, framing: Framing) -> bool:
+    """Whether its marks are a pen's strokes, and not an organism on white or a printed circuit."""
+    page = dark_on_light(picture, framing.ink, framing.reading)
+    if not (found := framing.ink_of(picture, page)):
+        return True
+    shades, side, marks = (
+        shades_of(page),
+        box(found.ink)[1].max(),
+        found.ink > 0.3 * found.ink.max(),
+    )
+    if not (lines := skeletonize(marks)).any():
+        return True
+    usual, widest = np.quantile(ndimage.distance_transform_edt(marks)[lines], [0.5, 0.95])
+    fills = side > 0.95 * max(shades.shape) and lines.sum() > PATTERN_LENGTH * side
+    if fills and widest > PATTERN_WIDTH * usual:
+        return False
+    # On a photographed page the light varies, and a fine pen's line with it.
+    paper = np.quantile(shades, 0.75)
+    along = ndimage.maximum_filter(paper - shades, 3)[lines]
+    is_cut_out = (np.abs(shades - paper) < 0.01).mean() > 0.5
+    uneven = widest > EVEN_WIDTH * usual and along.std() > EVEN_DARKNESS * along.mean()
+    return not (uneven and (is_cut_out or widest > 2 * usual))
 
 
 def surviving_share(picture: Picture, framing: Framing) -> float:

@@ -5,6 +5,9 @@ import io
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -12,127 +15,140 @@ from torch import Tensor
 from tqdm import tqdm
 
 from shiftshot.common.errors import InputError
-from shiftshot.images.faults import Faults, warnings_on_stderr
-from shiftshot.images.listing import list_classes, walk_images
+from shiftshot.images.faults import Faults, printable
+from shiftshot.images.listing import walk_images
 from shiftshot.images.reading import frame
-from shiftshot.own_images import sorting, storage
-from shiftshot.own_images.classifier import UNKNOWN, FewShotClassifier
+from shiftshot.own_images import storage
+from shiftshot.own_images.classifier import FewShotClassifier
 from shiftshot.own_images.figures import check_picture_path
-from shiftshot.own_images.labels_file import as_text, read_labels
+from shiftshot.own_images.inputs import UNKNOWN
+from shiftshot.own_images.labels_file import as_text
 from shiftshot.own_images.sheet import Sheet
+from shiftshot.own_images.sorting import Sorter, check_folder
 from shiftshot.own_images.storage import ClassifierState
+from shiftshot.own_images.summary import Summary
+from shiftshot.transfer.calibration import STRANGER
 from shiftshot.transfer.embedding import EncodedBatch
+from shiftshot.transfer.together import check_count
 
 
 class Reader(Faults):
     """Finds images, and reports each that it cannot without stopping at it."""
 
-    def __init__(self) -> None:
+    def __init__(self, leaving_out: Path | None = None) -> None:
         super().__init__(as_they_come=True)
+        self.outputs = leaving_out and leaving_out.resolve()
 
     def files(self, arguments: Iterable[Path]) -> Iterator[Path]:
         for argument in arguments:
-            found = False
+            found, outputs = False, self.outputs
+            holds_outputs = outputs and outputs.is_relative_to(argument.resolve())
             try:
-                for path in walk_images(argument) if argument.is_dir() else [argument]:
+                for path in walk_images(argument, self) if os.path.isdir(argument) else [argument]:
                     found = True
-                    yield path
+                    if not (
+                        outputs and holds_outputs and path.parent.resolve().is_relative_to(outputs)
+                    ):
+                        yield path
                 if not found:
                     raise InputError(f"{argument}: no images in this folder")
             except InputError as error:
                 self.error(str(error))
 
 
-def check_outputs(sheet: Path | None, into: Path | None, save: Path | None = None) -> None:
-    """Before the slow part."""
-    check_picture_path("--sheet", sheet)
-    if into:
-        sorting.check_folder(into)
-    if save:
-        storage.check_target(save, "--save")
-        if save.resolve() in (other.resolve() for other in (sheet, into) if other):
-            raise InputError(f"--save: {save} is also another output; give each a name of its own")
+class Table:
+    """CSV on standard output. A terminal gets escapes for what it would obey."""
+
+    def __init__(self, header: Sequence[str]) -> None:
+        if isinstance(sys.stdout, io.TextIOWrapper):  # File names need not suit the locale.
+            sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+        self._shown = printable if sys.stdout.isatty() else str
+        self._writer = csv.writer(sys.stdout, lineterminator="\n")
+        self._writer.writerow(header)
+
+    def add(self, *cells: str | float) -> None:
+        self._writer.writerow(
+            self._shown(as_text(cell)) if isinstance(cell, str) else f"{cell:.4f}" for cell in cells
+        )
 
 
-def labelled_files(
-    support: Path | None, labels: Path | None, faults: Faults, pictures: Path | None = None
-) -> dict[Path, str]:
-    """The examples of class folders and of a labels file. Where both have one, the file decides."""
-    classes = list_classes(support, faults) if support else {}
-    listed = read_labels(labels, pictures) if labels else {}
-    relabelled = {file.resolve() for file in listed}
-    files = ((file, name) for name, members in classes.items() for file in members)
-    return {f: name for f, name in files if not listed or f.resolve() not in relabelled} | listed
+@dataclass(frozen=True)
+class Outputs:
+    top: int = 1
+    sheet: Path | None = None
+    doubtful: bool = False
+    into: Path | None = None
+    save: Path | None = None
 
-
-def fit_folder(
-    classifier: FewShotClassifier, support: Path | None, labels: Path | None = None
-) -> int:
-    """Fit on the examples, and return how many had to be left out. A broken example is fatal."""
-    examples = labelled_files(support, labels, faults := Faults(as_they_come=True))
-    if (count := len(set(examples.values()))) < 2:
-        what = "labels" if labels else "class folders"
-        raise InputError(f"{labels or support}: needs at least two {what}, and has {count}")
-    with warnings_on_stderr():
-        classifier.fit(list(examples), list(examples.values()))
-    print(f"Reading {classifier.content_}, as {classifier.reason_}.", file=sys.stderr)
-    return faults.failures
+    def check(self, queries: Sequence[Path], support: Path | None, together: bool) -> None:
+        """Before the slow part."""
+        check_picture_path("--sheet", self.sheet)
+        if self.into:
+            check_folder(self.into, queries, support)
+        if save := self.save:
+            storage.check_target(save, "--save")
+            if save.resolve() in (other.resolve() for other in (self.sheet, self.into) if other):
+                raise InputError(
+                    f"--save: {save} is also another output; give each a name of its own"
+                )
+        if together:
+            walks = (walk_images(q, Faults()) if os.path.isdir(q) else [q] for q in queries)
+            check_count(sum(1 for files in walks for _ in files))
 
 
 def write_labels(
     classifier: FewShotClassifier,
     queries: Sequence[Path],
-    top: int,
-    sheet_file: Path | None,
-    into: Path | None = None,
-    doubtful: bool = False,
+    outputs: Outputs,
+    examples: Sequence[Path] = (),
 ) -> int:
-    """Print `path,label,confidence` for each query as it goes, and return how many files failed."""
-    if isinstance(sys.stdout, io.TextIOWrapper):  # File names need not be in the locale's encoding.
-        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
-    writer, sheet, reader = csv.writer(sys.stdout, lineterminator="\n"), Sheet(doubtful), Reader()
-    top = min(top, len(classifier.classes_))
-    further = [
-        f"{column}_{rank}" for rank in range(2, top + 1) for column in ("label", "confidence")
-    ]
-    writer.writerow(["path", "label", "confidence", *further])
-    files = _outside(into, queries, reader) if into else reader.files(queries)
+    """Print `path,label,confidence` for each query as it goes, and return how many files failed.
+
+    `examples` are the files that it was fitted on, if they are at hand, for the sheet to show.
+    """
+    state, top = classifier._state, min(outputs.top, len(classifier.classes_))
+    names, known = [str(name) for name in state.classes], state.labels_by_digest()
+    sorter = Sorter(outputs.into, [*names, UNKNOWN], queries) if outputs.into else None
+    further = [f"{key}_{rank}" for rank in range(2, top + 1) for key in ("label", "confidence")]
+    table, summary = Table(["path", "label", "confidence", *further]), Summary()
+    sheet, reader = Sheet(outputs.doubtful), Reader(outputs.into)
     # Rows on a terminal show the progress by themselves.
     hidden = sys.stdout.isatty() and not classifier.together
-    counted = tqdm(files, unit=" images", disable=hidden or None, leave=False)
+    counted = tqdm(reader.files(queries), unit=" images", disable=hidden or None, leave=False)
     for batch, (probabilities, familiarity) in classifier._answered(counted, reader):
-        best = probabilities.topk(top)
         answers = classifier._labels_for(probabilities.numpy(), familiarity.numpy())
-        for framed, answer, confidences, ranked in zip(batch.images, answers, *best, strict=True):
-            labels = [answer, *classifier.classes_[ranked[1:].numpy()]]
-            cells = [
-                (as_text(str(a)), f"{p:.4f}") for a, p in zip(labels, confidences, strict=True)
-            ]
-            writer.writerow([as_text(framed.name), *(cell for pair in cells for cell in pair)])
-            if into:
-                sorting.copy_into(into, str(answer) or UNKNOWN, Path(framed.name))
-        if sheet_file:
-            _add_to_sheet(sheet, classifier._state, batch, answers, probabilities)
-    if sheet_file:
-        sheet.save(sheet_file)
+        chances, ranked = (part.tolist() for part in probabilities.topk(top))
+        for place, framed in enumerate(batch.images):
+            labels = [str(answers[place]), *(names[label] for label in ranked[place][1:])]
+            table.add(framed.name, *chain(*zip(labels, chances[place], strict=True)))
+            is_far = bool(familiarity[place] <= STRANGER)
+            summary.labels[labels[0]] += 1
+            summary.far += is_far
+            if sorter:
+                file, label = Path(framed.name), UNKNOWN if is_far else labels[0]
+                root = next(
+                    (q for q in queries if q != file and file.is_relative_to(q)), file.parent
+                )
+                try:
+                    sorter.place(file, root, label, framed.digest in known)
+                except FileNotFoundError:
+                    reader.error(f"{file}: it has gone, so it was not copied")
+        if outputs.sheet:
+            _add_to_sheet(sheet, state, examples, batch, answers, probabilities)
+    if outputs.sheet:
+        sheet.save(outputs.sheet)
+    sys.stdout.flush()
+    lines = summary.lines(state, outputs.into and outputs.into / UNKNOWN)
+    if sorter and sorter.left:
+        lines.append(f"Left in another folder, where a person's label has them: {sorter.left:,}.")
+    print(*lines, sep="\n", file=sys.stderr)
     return reader.failures
-
-
-def _outside(into: Path, queries: Sequence[Path], reader: Reader) -> Iterator[Path]:
-    """The queries, without the copies in a folder of theirs."""
-    target = into.resolve()
-    for argument in queries:
-        holds_copies = target.is_relative_to(argument.resolve())
-        if target == argument.resolve():
-            raise InputError(f"--into: {into} is the folder to label; name another, or one in it")
-        for file in reader.files([argument]):
-            if not (holds_copies and file.parent.resolve().is_relative_to(target)):
-                yield file
 
 
 def _add_to_sheet(
     sheet: Sheet,
     state: ClassifierState,
+    examples: Sequence[Path],
     batch: EncodedBatch,
     answers: np.ndarray,
     probabilities: Tensor,
@@ -144,9 +160,13 @@ def _add_to_sheet(
         if not sheet.has_room(confidence):
             sheet.total += 1
             continue
-        (nearest,) = state.task.nearest_examples(batch.rows[place, None], labels[place, None])
-        seen = framed.image
-        if seen.shape[-1] < state.framing.size:  # The cache keeps only a thumbnail.
-            seen = frame(place, framed.name, state.framing).image
-        example = state.thumbnails[nearest].numpy()
-        sheet.add(os.path.basename(framed.name), seen, str(answers[place]), example, confidence)
+        shown = [framed.image]
+        with suppress(InputError):  # A file may have gone since it was read.
+            if framed.image.shape[-1] < state.framing.size:  # The cache keeps only a thumbnail.
+                shown = [frame(place, framed.name, state.framing).image]
+            if examples:
+                (nearest,) = state.task.nearest_examples(
+                    batch.rows[place, None], labels[place, None]
+                )
+                shown.append(frame(place, examples[nearest], state.framing).image)
+        sheet.add(os.path.basename(framed.name), shown, str(answers[place]), confidence)

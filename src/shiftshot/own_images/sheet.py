@@ -16,6 +16,7 @@ class Sheet:
 
     def __init__(self, doubtful: bool = False) -> None:
         self.doubtful, self.total = doubtful, 0
+        self._paired = False
         self._ranked: list[tuple[float, str, np.ndarray]] = []
 
     @property
@@ -27,18 +28,17 @@ class Sheet:
             return True
         return self.doubtful and confidence < self._ranked[-1][0]
 
-    def add(
-        self, name: str, query: np.ndarray, label: str, example: np.ndarray, confidence: float
-    ) -> None:
-        self.total += 1
+    def add(self, name: str, pictures: list[np.ndarray], label: str, confidence: float) -> None:
+        """`pictures` are the query, and its nearest example if that is at hand."""
+        self.total, self._paired = self.total + 1, len(pictures) > 1
         if self.has_room(confidence):
             caption = f"{short(name)}\n→ {short(label)} ({confidence:.0%})"
-            entry = confidence * self.doubtful, caption, side_by_side([query, example])
+            entry = confidence * self.doubtful, caption, side_by_side(pictures)
             insort(self._ranked, entry, key=lambda ranked: ranked[0])
             del self._ranked[MOST_QUERIES:]
 
     def save(self, path: Path) -> None:
         which = "least confident " * self.doubtful
-        title = "Each query as the model saw it, beside its nearest example"
+        title = "Each query as the model saw it" + ", beside its nearest example" * self._paired
         title += f" ({which}{len(self._ranked)} of {self.total})"
         save_grid(self.entries, title, COLUMNS, path)

@@ -1,9 +1,11 @@
 """The file of a fitted classifier.
 
 It holds the examples as the recogniser takes them. For drawings it also holds the model, so that a
-later release, with another bundled model, gives the same answers. A backbone is only named.
+later release, with another bundled model, gives the same answers. A backbone is only named. It
+holds no picture, unless the recogniser takes pixels and the user allows that.
 """
 
+from collections import Counter
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -11,7 +13,6 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import torch
 from pydantic import PositiveFloat
-from torch import Tensor
 from torch.nn import functional as F
 
 from shiftshot.common.config import Config, parse
@@ -24,14 +25,15 @@ from shiftshot.images.intensity import Kind, Window
 from shiftshot.images.kinds import Ink
 from shiftshot.methods.base import Spec, build
 from shiftshot.own_images.options import Device, Options, with_head
-from shiftshot.transfer.calibration import Calibration
+from shiftshot.transfer.calibration import Calibration, with_trial
 from shiftshot.transfer.encoders.backbone import BackboneEncoder, open_backbone
-from shiftshot.transfer.encoders.base import FINAL, Encoder
+from shiftshot.transfer.encoders.base import Encoder
 from shiftshot.transfer.encoders.first_backbone import FirstBackbone
 from shiftshot.transfer.encoders.hub import REVISIONS
 from shiftshot.transfer.encoders.model import ModelEncoder, as_encoder
 from shiftshot.transfer.encoders.shortlist import DescribingEncoder
 from shiftshot.transfer.fitted import FittedTask
+from shiftshot.transfer.recogniser import Recogniser
 
 KIND = "few-shot classifier"
 WEIGHTS = "model."
@@ -42,9 +44,20 @@ class ClassifierState(NamedTuple):
 
     task: FittedTask
     framing: Framing
-    thumbnails: Tensor  # Of the examples.
+    digests: list[str]  # Of the examples' pixels, or empty strings. They know a picture again.
     classes: np.ndarray
     options: Options
+    trial_accuracy: float | None = None  # With each group of examples left out in turn.
+
+    def calibrated(self) -> "ClassifierState":
+        task, held_out = with_trial(self.task)
+        return self._replace(task=task, trial_accuracy=held_out.accuracy if held_out else None)
+
+    def labels_by_digest(self) -> dict[str, int]:
+        """Without the pictures that are examples of two classes."""
+        pairs = set(zip(self.digests, self.task.labels.tolist(), strict=True))
+        labels = Counter(digest for digest, _ in pairs)
+        return {digest: label for digest, label in pairs if labels[digest] == 1}
 
 
 class Answering(Config):
@@ -68,10 +81,18 @@ class _Header(Config):
     reading: Literal[1, 2]
     sharpness: PositiveFloat
     familiar_above: float | None
+    usual_distance: PositiveFloat | None
+    trial_accuracy: float | None = None
+    digests: list[str] = []
     model: dict[str, Any] | None = None
     backbone: str | None = None
     own_features: bool = True  # Whether those of the backbone are its own family's.
     size: Side
+
+
+def holds_pictures(recogniser: Recogniser) -> bool:
+    """A study's model adapts to each task from the examples' pixels, so those are its inputs."""
+    return isinstance(recogniser.encoder, ModelEncoder)
 
 
 def check_target(path: Path, option: str = "save") -> None:
@@ -83,9 +104,16 @@ def check_target(path: Path, option: str = "save") -> None:
             raise InputError(f"{option}: {path} exists and is not a saved classifier") from None
 
 
-def write(path: Path | str, state: ClassifierState, answering: Answering) -> None:
+def write(
+    path: Path | str, state: ClassifierState, answering: Answering, pictures: bool = False
+) -> None:
     check_target(Path(path))
     task, framing, labels = state.task, state.framing, state.classes
+    if holds_pictures(task.recogniser) and not pictures:
+        raise InputError(
+            f"this classifier needs the examples' own pixels, at {framing.size} a side, so its "
+            "file would show them. To allow that, give --save-pictures, or save(..., pictures=True)"
+        )
     classes = (labels.view(np.int64) if labels.dtype.kind in "mM" else labels).tolist()
     if not all(isinstance(label, bool | int | float | str) for label in classes):
         raise InputError(
@@ -94,10 +122,11 @@ def write(path: Path | str, state: ClassifierState, answering: Answering) -> Non
     params = state.options.model_dump(mode="json", exclude={"device"}) | answering.model_dump()
     header = {"params": params, "classes": classes, "label_type": labels.dtype.str}
     header |= vars(task.calibration)
+    header |= {"digests": state.digests, "trial_accuracy": state.trial_accuracy}
     header |= {
         k: getattr(framing, k) for k in ("ink", "rows", "size", "whole", "windows", "reading")
     }
-    held = {"inputs": task.inputs, "labels": task.labels, "thumbnails": state.thumbnails}
+    held = {"inputs": task.inputs, "labels": task.labels, "groups": task.groups}
     tensors = {key: values.clone() for key, values in held.items()}
     if (prior := task.recogniser.prior) is not None:
         tensors["prior"] = prior
@@ -108,7 +137,7 @@ def write(path: Path | str, state: ClassifierState, answering: Answering) -> Non
     else:
         assert isinstance(encoder, BackboneEncoder)
         header |= {"backbone": _name(encoder), "own_features": type(encoder) is BackboneEncoder}
-        tensors["signature"] = _signature(encoder)
+        tensors["signature"] = encoder.signature
     ModelFile(KIND, header, tensors).write(path)
 
 
@@ -122,8 +151,12 @@ def read(
     if backbone:
         params = params.model_copy(update={"backbone": backbone})
     try:
-        inputs, labels, pictures = (file.tensors[key] for key in ("inputs", "labels", "thumbnails"))
-        whole = len(inputs) == len(labels) == len(pictures)
+        inputs, labels = file.tensors["inputs"], file.tensors["labels"]
+        # An earlier release counted every example, and its files keep their answers.
+        groups = file.tensors.get("groups", torch.arange(len(labels)))
+        digests = header.digests or [""] * len(labels)
+        whole = len(inputs) == len(labels) == len(groups) == len(digests)
+        whole = whole and groups.unique().tolist() == list(range(len(groups.unique())))
         if not whole or labels.unique().tolist() != list(range(len(header.classes))):
             raise InputError(f"{path}: its examples and its classes do not match")
         encoder = _encoder(path, file, header, device, backbone)
@@ -132,14 +165,15 @@ def read(
     recogniser = with_head(encoder, params, file.tensors.get("prior"))
     kept = {key: getattr(header, key) for key in ("ink", "rows", "whole", "windows", "reading")}
     framing = replace(recogniser.framing, **kept, bands=params.channels or recogniser.framing.bands)
-    calibration = Calibration(header.sharpness, header.familiar_above)
-    task = FittedTask(recogniser, inputs, labels, calibration)
+    calibration = Calibration(header.sharpness, header.familiar_above, header.usual_distance)
+    task = FittedTask(recogniser, inputs, labels, groups, calibration)
     classes = np.array(header.classes, header.label_type)
     options = parse(
         Options, params.model_dump(include=set(Options.model_fields)) | {"device": device}
     )
     answering = Answering(unknown_below=params.unknown_below, together=params.together)
-    return ClassifierState(task, framing, pictures, classes, options), answering
+    state = ClassifierState(task, framing, digests, classes, options, header.trial_accuracy)
+    return state, answering
 
 
 def _encoder(
@@ -161,7 +195,7 @@ def _encoder(
             f"{path}: its backbone is no longer in {name}; give its folder as --backbone"
         )
     encoder = (open_backbone if header.own_features else FirstBackbone)(name, device, header.size)
-    now, then = _signature(encoder), file.tensors["signature"]
+    now, then = encoder.signature, file.tensors["signature"]
     if now.shape != then.shape or F.cosine_similarity(now, then) < 0.99:
         raise InputError(f"{path}: the backbone {name} has changed since; fit it again")
     return encoder
@@ -172,10 +206,3 @@ def _name(encoder: BackboneEncoder) -> str:
         return str(folder.resolve())
     pinned = "@" in encoder.name or encoder.name in REVISIONS
     return encoder.name if pinned else f"{encoder.name}@{encoder.revision}"
-
-
-def _signature(encoder: Encoder) -> Tensor:
-    """The features of a fixed picture, by which to know the backbone again."""
-    ramp = torch.linspace(0, 1, encoder.framing.size)
-    waves = torch.stack([(ramp[:, None] * ramp * turns).sin() for turns in (5, 13, 29)])
-    return encoder((127 * waves + 128).to(torch.uint8)[None])[:, encoder.parts[FINAL]].clone()

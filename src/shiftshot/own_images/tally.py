@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from shiftshot.own_images.figures import save_grid, short, side_by_side
@@ -22,22 +23,27 @@ class Tally:
         self._pictures: dict[tuple[str, str], list[np.ndarray]] = {}
 
     def add(
-        self, names: list[str], probabilities: Tensor, examples: Tensor, queries: Tensor
+        self,
+        names: list[str],
+        answers: Tensor,
+        probabilities: Tensor,
+        examples: Tensor,
+        queries: Tensor,
     ) -> None:
-        """One episode: probabilities [ways, queries, ways], and thumbnails [ways, images, ...]."""
+        """One task, with thumbnails of the queries and of an example of each class."""
         self.total_confidence += float(probabilities.amax(-1).sum())
-        for way, (name, guesses) in enumerate(zip(names, probabilities.argmax(-1), strict=True)):
-            self.asked[name] += len(guesses)
-            self.met.update({(name, other): len(guesses) for other in names})
-            for query, guess in enumerate(guesses.tolist()):
-                if guess != way:
-                    pair = name, names[guess]
-                    self.mistaken[pair] += 1
-                    shown = self._pictures.setdefault(pair, [examples[guess, 0].numpy().copy()])
-                    if len(shown) <= SHOWN_MISTAKES:
-                        picture = queries[way, query].numpy().copy()
-                        if not any(np.array_equal(picture, other) for other in shown):
-                            shown.insert(-1, picture)
+        for way, count in Counter(answers.tolist()).items():
+            self.asked[names[way]] += count
+            self.met.update({(names[way], other): count for other in names})
+        guesses = probabilities.argmax(-1)
+        for query in torch.where(guesses != answers)[0].tolist():
+            guess = int(guesses[query])
+            self.mistaken[pair := (names[answers[query]], names[guess])] += 1
+            shown = self._pictures.setdefault(pair, [examples[guess].numpy().copy()])
+            if len(shown) <= SHOWN_MISTAKES:
+                picture = queries[query].numpy().copy()
+                if not any(np.array_equal(picture, other) for other in shown):
+                    shown.insert(-1, picture)
 
     def summary(self) -> dict[str, Any]:
         wrong: Counter[str] = Counter()

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import shutil
 import tempfile
 from collections.abc import Iterator
@@ -9,88 +10,94 @@ from itertools import count
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-import numpy as np
-import torch
+import psutil
 
 from shiftshot.common.errors import InputError
-from shiftshot.images.faults import Faults
-from shiftshot.own_images import storage
-from shiftshot.own_images.labels_file import MODEL, as_text
-from shiftshot.own_images.sorting import copy_into
-from shiftshot.own_images.storage import Answering, ClassifierState
-from shiftshot.review.labels import NONE
+from shiftshot.images.outputs import mark_as_output
+from shiftshot.own_images.labels_file import MODEL, PERSON, Cells, as_text
+from shiftshot.own_images.locating import digest_cell
+from shiftshot.own_images.sorting import Sorter
 from shiftshot.review.session import Session
-from shiftshot.transfer.calibration import calibrated
-from shiftshot.transfer.embedding import EncodedBatch, embed
 
-PERSON = "person"
 Folders = Literal["all", "person", "none"]
+PARTIAL = ".partial-"
 
 
-class Answer(NamedTuple):
+class Exported(NamedTuple):
     file: Path
-    label: str
-    confidence: str
-    source: str  # Empty for a picture that is broken, or that the model has not reached.
+    cells: Cells  # Its source is empty if it is broken, or if the model has not reached it.
 
 
-def answers(session: Session) -> Iterator[Answer]:
-    opinions, marks = session.learn(), session.marks()
-    for number, file in enumerate(session.collection.files[: session.collection.size]):
-        if number in marks:
-            yield Answer(file, marks[number].label, "", PERSON)
-        elif guesses := opinions.guesses(number):
-            yield Answer(file, guesses[0][0], f"{guesses[0][1]:.4f}", MODEL)
-        else:
-            yield Answer(file, "", "", "")
+def answers(session: Session) -> Iterator[Exported]:
+    collection = session.collection
+    with session.looking() as labels:
+        labelled = {
+            key: labels.places[key]
+            for key in (*labels.marks, *labels.checks)
+            if key in labels.places
+        }
+    collection.find(labelled, every_copy=True)
+    opinions = session.learn()
+    for number, file in enumerate(collection.files[: collection.size]):
+        is_replaced = collection.has_changed(number) and file.exists()
+        digest = None if is_replaced else collection.digests.get(number)
+        cells = Cells(str(file), "", "", "", "", digest_cell(digest) if digest else "")
+        if digest and (label := labels.label_of(digest)):
+            cells = cells._replace(label=label, source=PERSON)
+        elif not is_replaced and (guesses := opinions.guesses(number)):
+            label, chance = guesses[0]
+            confidence = "" if chance is None else f"{chance:.4f}"
+            cells = cells._replace(
+                label=label, confidence=confidence, source=MODEL, suggested=label
+            )
+        yield Exported(file, cells)
 
 
-def table(rows: list[Answer]) -> bytes:
+def table(rows: list[Exported]) -> bytes:
     """With a byte-order mark, without which Excel misreads accents."""
     writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-    writer.writerow(["path", "label", "confidence", "source"])
-    writer.writerows([as_text(str(file)), as_text(label), *rest] for file, label, *rest in rows)
+    writer.writerow(Cells._fields)
+    writer.writerows(map(as_text, cells) for _, cells in rows)
     return text.getvalue().encode("utf-8-sig", "surrogateescape")
 
 
 def export(session: Session, out: Path, folders: Folders) -> dict[str, object]:
     """Into a new folder of `out`, which appears only when it is whole."""
     rows, notes = list(answers(session)), []
-    out.mkdir(parents=True, exist_ok=True)
-    partial = Path(tempfile.mkdtemp(prefix=".partial-", dir=out), "export")
+    if not out.exists():
+        mark_as_output(out)
+    clear_unfinished(out)
+    partial = Path(tempfile.mkdtemp(prefix=f"{PARTIAL}{os.getpid()}-", dir=out), "export")
     try:
-        partial.mkdir()
+        mark_as_output(partial)
         (partial / "labels.csv").write_bytes(table(rows))
         sources = {"all": (PERSON, MODEL), "person": (PERSON,), "none": ()}[folders]
-        for file, label, _, source in rows:
-            if source in sources and file.is_file():
-                copy_into(partial / "classes", label, file)
-            elif source in sources:
-                notes.append(f"{file} has gone, so it was not copied.")
+        if copied := [row for row in rows if row.cells.source in sources]:
+            sorter = Sorter(partial / "classes", (cells.label for _, cells in copied))
+            for file, cells in copied:
+                try:
+                    sorter.place(
+                        file, session.collection.folder, cells.label, cells.source == PERSON
+                    )
+                except FileNotFoundError:
+                    notes.append(f"{file} has gone, so it was not copied.")
         try:
-            storage.write(partial / "classifier.safetensors", classifier_of(session), Answering())
+            session.save_model(partial)
         except InputError as error:
             notes.append(f"There is no classifier: {error}")
         target = next(path for n in count(1) if not (path := out / f"export-{n}").exists())
         partial.rename(target)
     finally:
         shutil.rmtree(partial.parent)
-    if blank := sum(not row.source for row in rows):
+    if blank := sum(not cells.source for _, cells in rows):
         notes.append(f"{blank:,} of the pictures have no label yet, or are broken.")
-    written = sorted(path.name for path in target.iterdir())
+    written = sorted(path.name for path in target.iterdir() if not path.name.startswith("."))
     return {"folder": str(target.resolve()), "files": written, "notes": notes[-10:]}
 
 
-def classifier_of(session: Session) -> ClassifierState:
-    """From the examples that the page's model learned from, but for those of no class."""
-    collection, marks = session.collection, session.marks()
-    numbers = [n for n in session.learn().taught if n in marks and marks[n].label != NONE]
-    if not collection.choice or len({marks[number].label for number in numbers}) < 2:
-        raise InputError("it needs examples of two classes.")
-    recogniser, framing = collection.choice.recogniser, collection.choice.framing
-    files, faults = [collection.files[number] for number in numbers], Faults()
-    read = list(EncodedBatch.joined(embed(files, recogniser.encoder, framing, faults)))
-    faults.raise_all()
-    classes, labels = np.unique([marks[number].label for number in numbers], return_inverse=True)
-    task = calibrated(recogniser, read[0].rows, torch.tensor(labels))
-    return ClassifierState(task, framing, read[0].thumbnails(), classes, session.options)
+def clear_unfinished(out: Path) -> None:
+    """The copies of an export whose server was killed."""
+    for folder in out.glob(f"{PARTIAL}*/export"):
+        owner = folder.parent.name.split("-")[1]
+        if not (owner.isdecimal() and psutil.pid_exists(int(owner))):
+            shutil.rmtree(folder.parent, ignore_errors=True)

@@ -11,7 +11,7 @@ MOST_GROUPS, SHOWN = 30, 8
 
 
 def look_alikes(points: Tensor) -> list[list[int]]:
-    """Places among unit vectors: the middle of each cluster, and the tightest cluster first.
+    """Places among unit vectors: each cluster from its middle outwards, and the tightest first.
 
     There are more groups than classes are likely to be. Two groups are soon given one name, but a
     mixed one has to be picked apart.
@@ -24,8 +24,8 @@ def look_alikes(points: Tensor) -> list[list[int]]:
     groups = []
     for cluster in range(count):
         members = torch.where(clusters == cluster)[0]
-        nearest = (centred[members] @ centred[members].mean(0)).topk(min(SHOWN, len(members)))
+        nearest = (centred[members] @ centred[members].mean(0)).sort(descending=True)
         # A lone picture is as tight as can be, and says the least.
-        worth = float(nearest.values.mean()) * (len(nearest.values) - 0.9) ** 0.5
+        worth = float(nearest.values[:SHOWN].mean()) * (min(SHOWN, len(members)) - 0.9) ** 0.5
         groups.append((worth, members[nearest.indices].tolist()))
     return [members for _, members in sorted(groups, reverse=True)]

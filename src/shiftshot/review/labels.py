@@ -1,167 +1,201 @@
 """What a person has said of the pictures. Every change goes to the journal before it counts."""
 
 import unicodedata
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple, TypeVar
 
-from pydantic import ValidationError
-
-from shiftshot.common.config import Config
 from shiftshot.common.errors import InputError
+from shiftshot.own_images.inputs import UNKNOWN
+from shiftshot.review.changes import Change, Check, Mark, Place
 from shiftshot.review.journal import Journal
 
-NONE = "unknown"  # The label of "none of these", as `predict` writes it.
+NONE, NONE_IN_WORDS = UNKNOWN, "none of these"
 LONGEST_NAME, MOST_CLASSES = 200, 2000
-# `given` came from a folder or a file, `checked` was drawn at random, and `kept` was confirmed.
-How = Literal["given", "chosen", "checked", "kept"]
+KEYS = "1234567890"
+Value = TypeVar("Value")
 
 
-class Mark(NamedTuple):
-    label: str
-    how: How = "chosen"
-    guess: str | None = None  # What the page suggested, if anything.
+class Step(NamedTuple):
+    """A change that can be undone, with what it replaced."""
 
-
-class Change(Config):
-    """One line of the journal."""
-
-    do: Literal["start", "label", "add", "rename", "remove", "undo"]
-    marks: dict[str, Mark | None] = {}  # By picture. None takes a label away.
-    name: str = ""
-    to: str = ""
-
-
-class _Step(NamedTuple):
-    """What `undo` restores."""
-
-    number: int
+    change: Change
     words: str
-    classes: list[str]
+    tab: str  # Of the browser that made it. Empty for one of an earlier run.
+    classes: dict[str, str]
     marks: dict[str, Mark | None]
+    checks: dict[str, Check | None]
 
 
-@dataclass
 class Labels:
-    journal: Journal
-    classes: list[str] = field(default_factory=list)
-    marks: dict[str, Mark] = field(default_factory=dict)
-    version: int = 0  # The number of changes so far.
-    steps: list[_Step] = field(default_factory=list)
-    _given: dict[str, str] = field(default_factory=dict)
+    def __init__(self, journal: Journal, changes: Iterable[Change] = ()) -> None:
+        self.journal = journal
+        self.classes: dict[str, str] = {}  # Each with its key on the keyboard, if it has one.
+        self.marks: dict[str, Mark] = {}
+        self.checks: dict[str, Check] = {}
+        self.places: dict[str, Place] = {}
+        self.content = ""  # How the person asked for the pictures to be read.
+        self.version = 0  # The number of changes so far.
+        self.steps: list[Step] = []
+        self.undone: list[Step] = []
+        self.last_tab: dict[str, str] = {}  # By picture.
+        self._ever: set[tuple[str, str]] = set()
+        for change in changes:
+            self._apply(change, "")
 
-    def __post_init__(self) -> None:
-        for number, entry in self.journal.entries():
-            try:
-                self._apply(Change.model_validate(entry))
-            except (ValidationError, ValueError, IndexError) as error:
-                raise InputError(f"{self.journal.path}, line {number}: not a change") from error
-
-    def start_from(self, given: Mapping[str, str]) -> None:
-        """Take what is new in them. One that was taken before does not undo a later correction."""
-        marks = {
-            key: Mark(NONE if label.lower() == NONE else label, "given")
-            for key, label in given.items()
-            if self._given.get(key) != label
+    def start_from(self, given: Mapping[str, str], places: Mapping[str, Place]) -> int:
+        """Take the labels that are news, and return how many a later correction has overtaken."""
+        differing = {k: label for k, label in given.items() if self.label_of(k) != label}
+        marks: dict[str, Mark | None] = {
+            key: Mark(label, "given")
+            for key, label in differing.items()
+            if (key, label) not in self._ever or self._is_as_given(key)
         }
-        if marks:
-            self._commit(Change(do="start", marks=dict(marks)))
+        self._check_count(mark.label for mark in marks.values() if mark)
+        moved = {key: place for key, place in places.items() if self.places.get(key) != place}
+        checks: dict[str, Check | None] = {
+            key: self.checks[key]._replace(label=given[key]) for key in marks if key in self.checks
+        }
+        if marks or moved:
+            self._commit(Change(do="start", marks=marks, checks=checks, places=moved), "")
+        return len(differing) - len(marks)
 
-    def label(self, marks: Mapping[str, Mark | None]) -> None:
+    def label_of(self, key: str) -> str | None:
+        """The person's last word on a picture: a check's answer, or else its label."""
+        check, mark = self.checks.get(key), self.marks.get(key)
+        return check.label if check and check.label else mark.label if mark else None
+
+    def label(self, change: Change, tab: str = "") -> None:
         """A label that is no class yet becomes one."""
-        if marks:
-            self._commit(Change(do="label", marks=dict(marks)))
+        if change.marks or change.checks:
+            self._commit(change, tab)
 
-    def add(self, name: str) -> None:
-        if (name := self.spelled(name)) in self.classes:
+    def add(self, name: str, tab: str = "") -> None:
+        if (name := self.new_name(name)) in self.classes:
             raise InputError(f"There is already a class named {name}.")
-        self._commit(Change(do="add", name=name))
+        self._commit(Change(do="add", name=name), tab)
 
-    def rename(self, name: str, to: str) -> None:
+    def rename(self, name: str, to: str, tab: str = "") -> None:
         """To another class's name, it merges the two."""
-        to = checked_name(to) if to.strip().casefold() == name.casefold() else self.spelled(to)
-        if self.existing(name) != to:
-            self._commit(Change(do="rename", name=name, to=to))
+        if self.existing(name) != (to := to if to in self.classes else checked_name(to)):
+            self._commit(Change(do="rename", name=name, to=to), tab)
 
-    def remove(self, name: str) -> None:
+    def remove(self, name: str, tab: str = "") -> None:
         """Its pictures are then unlabelled."""
-        self._commit(Change(do="remove", name=self.existing(name)))
+        self._commit(Change(do="remove", name=self.existing(name)), tab)
 
-    def undo(self, number: int) -> None:
-        """The last step, if it is still the one with that number."""
-        if not self.steps or self.steps[-1].number != number:
-            raise InputError("The labels have changed since, perhaps in another tab. Try again.")
-        self._commit(Change(do="undo"))
+    def read_as(self, content: str) -> None:
+        self._commit(Change(do="read", name=content), "")
+
+    def undo(self, tab: str = "") -> Step:
+        step = _own_last(self.steps, tab, "undo")
+        self._commit(Change(do="undo"), tab)
+        return step
+
+    def redo(self, tab: str = "") -> Step:
+        step = _own_last(self.undone, tab, "redo")
+        self._commit(Change(do="redo"), tab)
+        return step
 
     def existing(self, name: str) -> str:
-        if name not in self.classes:
+        if name not in self.classes and name != NONE:
             raise InputError(f"There is no class named {name}. Another tab may have renamed it.")
         return name
 
-    def spelled(self, name: str) -> str:
-        """The class of that name in any case, or else a new name."""
-        name = checked_name(name)
-        alike = [known for known in self.classes if known.casefold() == name.casefold()]
-        if not alike and len(self.classes) >= MOST_CLASSES:
-            raise InputError(f"There can be at most {MOST_CLASSES:,} classes.")
-        return name if name in alike or not alike else alike[0]
+    def new_name(self, name: str) -> str:
+        self._check_count([name := name if name in self.classes else checked_name(name)])
+        return name
 
-    def _commit(self, change: Change) -> None:
+    def _check_count(self, names: Iterable[str]) -> None:
+        if (count := len({*self.classes, *names} - {NONE})) > MOST_CLASSES:
+            raise InputError(f"There can be at most {MOST_CLASSES:,} classes, not {count:,}.")
+
+    def _is_as_given(self, key: str) -> bool:
+        """Whether nothing has been done to a picture on the page, such as renaming its class."""
+        mark = self.marks.get(key)
+        return bool(mark and mark.how == "given" and key not in self.checks)
+
+    def _commit(self, change: Change, tab: str) -> None:
         self.journal.append(change.model_dump(exclude_defaults=True))
-        self._apply(change)
+        self._apply(change, tab)
 
-    def _apply(self, change: Change) -> None:
+    def _apply(self, change: Change, tab: str) -> None:
         self.version += 1
-        if change.do == "undo":
-            _, _, self.classes, marks = self.steps.pop()
-            self._set(marks)
-            return
-        name, to, marks, classes = change.name, change.to, change.marks, list(self.classes)
+        self.places |= change.places
+        if change.do == "read":
+            self.content = change.name
+        elif change.do == "undo" and self.steps:
+            self.undone.append((step := self.steps.pop())._replace(tab=tab))
+            self.classes = step.classes
+            self._set(step.marks, step.checks, tab)
+        elif change.do == "redo" and self.undone:
+            self._take(self.undone.pop().change, tab)
+        elif change.do not in ("undo", "redo") and (change.marks or change.do != "start"):
+            self.undone.clear()
+            self._take(change, tab)
+            if change.do == "start":
+                self.steps.clear()
+
+    def _take(self, change: Change, tab: str) -> None:
+        name, to, marks, checks = change.name, change.to, change.marks, change.checks
+        classes, words = dict(self.classes), self._words(change)
         if change.do == "rename":
             marks = {
-                key: mark._replace(
-                    label=to if mark.label == name else mark.label,
-                    guess=to if mark.guess == name else mark.guess,
-                )
-                for key, mark in self.marks.items()
-                if name in (mark.label, mark.guess)
+                k: _renamed(m, name, to)
+                for k, m in self.marks.items()
+                if name in (m.label, m.guess)
+            }
+            checks = {k: c._replace(label=to) for k, c in self.checks.items() if c.label == name}
+            merging = to in classes
+            classes = {
+                to if c == name else c: key
+                for c, key in classes.items()
+                if not (merging and c == name)
             }
         if change.do == "remove":
             marks = {key: None for key, mark in self.marks.items() if mark.label == name}
-        if change.do == "start":
-            self._given |= {key: mark.label for key, mark in marks.items() if mark}
-            self.steps.clear()
-        else:
-            earlier = {key: self.marks.get(key) for key in marks}
-            self.steps.append(_Step(self.version, self._words(change), classes, earlier))
-        if change.do in ("rename", "remove"):
-            place = classes.index(name)
-            classes = [
-                *classes[:place],
-                *([] if to in ("", *classes) else [to]),
-                *classes[place + 1 :],
-            ]
-        added = [name] if change.do == "add" else [mark.label for mark in marks.values() if mark]
-        self.classes = [known for known in dict.fromkeys([*classes, *added]) if known != NONE]
-        self._set(marks)
+            checks = {key: None for key, check in self.checks.items() if check.label == name}
+            classes.pop(name, None)
+        named = [value.label for value in (*marks.values(), *checks.values()) if value]
+        for new in dict.fromkeys([name] if change.do == "add" else named):
+            if new not in classes and new not in (NONE, ""):
+                classes[new] = key_for(new, classes.values())
+        earlier = {k: self.marks.get(k) for k in marks}, {k: self.checks.get(k) for k in checks}
+        self.steps.append(Step(change, words, tab, self.classes, *earlier))
+        self.classes = classes
+        self._set(marks, checks, tab)
 
-    def _set(self, marks: Mapping[str, Mark | None]) -> None:
-        for key, mark in marks.items():
-            self.marks.pop(key, None)  # So that they stay in the order in which they were made.
-            if mark:
-                self.marks[key] = mark
+    def _set(
+        self, marks: Mapping[str, Mark | None], checks: Mapping[str, Check | None], tab: str
+    ) -> None:
+        _update(self.marks, marks)
+        _update(self.checks, checks)
+        self._ever |= {(k, v.label) for k, v in (*marks.items(), *checks.items()) if v}
+        self.last_tab |= dict.fromkeys(marks, tab)
 
     def _words(self, change: Change) -> str:
         if change.do == "rename":
             verb = "merge {} into {}" if change.to in self.classes else "rename {} to {}"
             return verb.format(change.name, change.to)
         if change.do != "label":
-            return f"{change.do} {change.name}"
-        count, mark = len(change.marks), next(iter(change.marks.values()))
+            return "a change that was lost" if change.do == "lost" else f"{change.do} {change.name}"
+        if not change.marks:
+            return "check a picture"
+        count, names = len(change.marks), {mark and mark.label for mark in change.marks.values()}
         pictures = f"{count:,} picture{'s' if count > 1 else ''}"
-        if not mark:
-            return f"unlabel {pictures}"
-        return f"label {pictures} as {'none of these' if mark.label == NONE else mark.label}"
+        if len(names) > 1:
+            return f"label {pictures}"
+        name = names.pop()
+        return (
+            f"label {pictures} as {NONE_IN_WORDS if name == NONE else name}"
+            if name
+            else f"unlabel {pictures}"
+        )
+
+
+def key_for(name: str, taken: Iterable[str]) -> str:
+    """A class that is named with a digit gets no other digit. The page has the same rule."""
+    used = set(taken)
+    return next((k for k in (name if name in [*KEYS] else KEYS) if k not in used), "")
 
 
 def checked_name(name: str) -> str:
@@ -170,6 +204,29 @@ def checked_name(name: str) -> str:
         raise InputError(f"A class needs a name of 1 to {LONGEST_NAME} characters.")
     if any(unicodedata.category(character) in ("Cc", "Cs") for character in name):
         raise InputError("A class's name cannot hold control characters.")
-    if name.lower() == NONE:
-        raise InputError(f'"{NONE}" stands for none of these; choose another name.')
+    if name == NONE or name.lower() == NONE_IN_WORDS:
+        raise InputError(f'"{name}" stands for none of the classes; choose another name.')
     return name
+
+
+def _own_last(steps: list[Step], tab: str, verb: str) -> Step:
+    if not steps:
+        raise InputError(f"There is nothing to {verb}.")
+    if steps[-1].tab not in ("", tab):
+        raise InputError(
+            f"The last change was made in another tab, and only that tab can {verb} it."
+        )
+    return steps[-1]
+
+
+def _renamed(mark: Mark, name: str, to: str) -> Mark:
+    label, guess = (to if own == name else own for own in (mark.label, mark.guess))
+    return Mark(label or to, "chosen" if mark.how == "given" else mark.how, guess)
+
+
+def _update(values: dict[str, Value], changed: Mapping[str, Value | None]) -> None:
+    for key, value in changed.items():
+        if value:
+            values[key] = value
+        else:
+            values.pop(key, None)

@@ -1,7 +1,5 @@
 """From the command's arguments to a page in the browser."""
 
-import hashlib
-import os
 import secrets
 import socket
 import sys
@@ -11,25 +9,18 @@ from contextlib import closing, suppress
 from importlib.util import find_spec
 from pathlib import Path
 
-import platformdirs
-
 from shiftshot.common.errors import InputError
-from shiftshot.images.faults import Faults
+from shiftshot.images.faults import Faults, printable
+from shiftshot.own_images.examples import labelled_files
 from shiftshot.own_images.options import Options
-from shiftshot.own_images.predict import labelled_files
 from shiftshot.own_images.sorting import folder_name
 from shiftshot.review.collection import Collection
+from shiftshot.review.export import clear_unfinished
+from shiftshot.review.opening import usual_journal
 from shiftshot.review.session import Session
 from shiftshot.transfer.head import head_class
 
 LOOPBACK = "127.0.0.1"
-
-
-def usual_journal(pictures: Path) -> Path:
-    """Among the user's data: the pictures' folder may be read-only, and is never written to."""
-    digest = hashlib.sha256(os.fsencode(folder := pictures.resolve())).hexdigest()[:8]
-    name = f"{folder_name(folder.name)}-{digest}.jsonl"
-    return platformdirs.user_data_path("shiftshot") / "reviews" / name
 
 
 def serve(
@@ -55,22 +46,23 @@ def serve(
     out = out or Path(f"{folder_name(pictures.resolve().name)}-labelled")
     if out.resolve() == pictures.resolve() or (out.exists() and not out.is_dir()):
         raise InputError(f"--out: {out} should be a folder, and not that of the pictures")
+    if support and out.resolve().is_relative_to(support.resolve()):
+        raise InputError(f"--out: {out} is among the examples; name another folder")
+    clear_unfinished(out)
     collection = Collection(pictures, leaving_out=out)
-    given = labelled_files(support, labels, Faults(as_they_come=True), pictures)
+    given = labelled_files(support, labels, options, Faults(as_they_come=True), [pictures])
     try:
         listener = socket.create_server((LOOPBACK, port))
     except OSError as error:
         raise InputError(f"--port: {port} cannot be used ({error.strerror})") from error
-    journal = journal or usual_journal(pictures)
-    with listener, closing(Session(collection, journal, given, options)) as session:
+    journal = journal or usual_journal(collection)
+    with listener, closing(Session(collection, journal, given, options, _tell)) as session:
         token = secrets.token_urlsafe(24)
         address = f"http://{LOOPBACK}:{listener.getsockname()[1]}/{token}/"
         print(address, flush=True)
         _tell(f"Open that address to label {collection.size:,} pictures. Ctrl-C stops.")
         _tell(f"Each label is saved at once, in {journal}.")
-        if gone := len(session.labels.marks) - len(session.marks()):
-            _tell(f"warning: {gone:,} labelled pictures have gone. Their labels are kept.")
-        session.start(_tell)
+        session.start()
         if browser:
             threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
         config = uvicorn.Config(
@@ -81,4 +73,4 @@ def serve(
 
 
 def _tell(message: str) -> None:
-    print(message, file=sys.stderr, flush=True)
+    print(printable(message), file=sys.stderr, flush=True)

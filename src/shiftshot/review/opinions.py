@@ -2,39 +2,47 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from shiftshot.own_images.asking import most_worth_asking
-from shiftshot.review.collection import Collection
-from shiftshot.review.labels import NONE, Mark
-from shiftshot.transfer.calibration import STRANGER, calibrated, fit_sharpness, held_out_scores
+from shiftshot.review.changes import Mark
+from shiftshot.review.labels import NONE
+from shiftshot.review.questions import questions_for
+from shiftshot.review.reading import Reading
+from shiftshot.transfer.calibration import STRANGER, with_trial
+from shiftshot.transfer.fitted import FittedTask
 
 MOST_TAUGHT, FEWEST_EACH = 1500, 5  # Examples. More would slow every answer, and add little.
+MOST_SHARPENED = 1.3  # Look-alikes that were named together vouch for each other.
 RANKED = 3
-ASKED, ASKED_AMONG = 12, 600
-SUSPECT_BELOW = 0.2  # The probability of an example's own label, from a fit without it.
+SUSPECT_ABOVE = (
+    0.8  # The probability of another class than an example's own, from a fit without it.
+)
 AT_ONCE = 256
+Guess = tuple[str, float | None]  # A label, with its probability if it has one.
 
 
 @dataclass(frozen=True)
 class Opinions:
+    reading: Reading
     version: int = -1  # Of the labels that it learned from.
     embedded: int = 0
     classes: list[str] = field(default_factory=list)
-    # For each picture, its likeliest classes and their probabilities. -1 where there is none.
+    # For each picture, its likeliest classes, or -1, and their probabilities, or NaN. Those of an
+    # example come from a fit without it.
     ranked: np.ndarray = field(default_factory=lambda: np.empty((0, 1), int))
     chances: np.ndarray = field(default_factory=lambda: np.empty((0, 1)))
     questions: list[int] = field(default_factory=list)
     suspects: dict[int, str] = field(default_factory=dict)  # With the likelier label.
     taught: list[int] = field(default_factory=list)
+    task: FittedTask | None = None
 
-    def guesses(self, number: int) -> list[tuple[str, float]]:
+    def guesses(self, number: int) -> list[Guess]:
         pairs = zip(self.ranked[number], self.chances[number], strict=True) if self.classes else ()
-        return [(self.classes[label], float(chance)) for label, chance in pairs if label >= 0]
+        return [(self.classes[c], None if np.isnan(p) else float(p)) for c, p in pairs if c >= 0]
 
     def guess(self, number: int) -> str | None:
         return next((label for label, _ in self.guesses(number)), None)
@@ -47,74 +55,87 @@ class Opinions:
         return numbers[np.argsort(-self.chances[numbers, 0], kind="stable")]
 
 
-def examples_among(marks: Mapping[int, Mark], ready: np.ndarray) -> dict[int, str]:
-    """Those to learn from. A random check is left out, so that it stays a fair test."""
-    members, checked = defaultdict(list), dict[str, list[int]]()
+def examples_among(marks: Mapping[int, Mark], reading: Reading) -> dict[int, str]:
+    """Those to learn from. The order in which they were labelled has no say."""
+    members, digests = defaultdict(list), reading.collection.digests
     for number, mark in marks.items():
-        if ready[number] and mark.how == "checked":
-            checked.setdefault(mark.label, [number])
-        elif ready[number]:
+        if reading.ready[number]:
             members[mark.label].append(number)
-    classes = checked | members
-    each = max(FEWEST_EACH, MOST_TAUGHT // max(1, len(classes)))
+    each = max(FEWEST_EACH, MOST_TAUGHT // max(1, len(members)))
     # A correction teaches more than a suggestion that was accepted.
-    for numbers in classes.values():
-        numbers.sort(key=lambda number: marks[number].guess == marks[number].label)
-    return {number: label for label, numbers in classes.items() for number in numbers[:each]}
+    for numbers in members.values():
+        numbers.sort(key=lambda n: (marks[n].guess == marks[n].label, digests[n], n))
+    return {number: label for label in sorted(members) for number in members[label][:each]}
 
 
-def form_opinions(collection: Collection, marks: Mapping[int, Mark], version: int) -> Opinions:
-    ready = collection.ready.copy()
-    examples = examples_among(marks, ready)
+def form_opinions(reading: Reading, marks: Mapping[int, Mark], version: int) -> Opinions:
+    ready = reading.ready.copy()
+    examples = {n: label for n, label in examples_among(marks, reading).items() if ready[n]}
     classes = sorted(set(examples.values()))
-    if not collection.choice or len(classes) < 2:
-        return Opinions(version, int(ready.sum()))
-    recogniser, taught = collection.choice.recogniser, np.array([*examples])
-    rows, labels = collection.rows(taught), torch.tensor([*map(classes.index, examples.values())])
-    held_out, answers = held_out_scores(recogniser, rows, labels)
-    # Look-alikes that were named together vouch for each other, which would make it too sure.
-    sharpness = min(fit_sharpness(held_out, answers, usual := recogniser.sharpness), 1.3 * usual)
-    task = calibrated(recogniser, rows, labels, sharpness)
+    if not reading.choice or len(classes) < 2:
+        return Opinions(reading, version, int(ready.sum()))
+    recogniser, taught = reading.choice.recogniser, np.array([*examples])
+    labels = torch.tensor([*map(classes.index, examples.values())])
+    task, held_out = with_trial(recogniser.learn(reading.rows(taught), labels), most=None)
+    assert task.calibration
+    sharpness = min(task.calibration.sharpness, MOST_SHARPENED * recogniser.sharpness)
+    task = replace(task, calibration=replace(task.calibration, sharpness=sharpness))
 
     classes = classes if NONE in classes else [*classes, NONE]
-    ranked, chances = np.full((len(ready), RANKED), -1), np.zeros((len(ready), RANKED))
-    for part in np.array_split(np.flatnonzero(ready), int(ready.sum()) // AT_ONCE + 1):
-        probabilities, familiarity = task.answers(collection.rows(part))
+    ranked, chances = np.full((len(ready), RANKED), -1), np.full((len(ready), RANKED), np.nan)
+
+    def keep(numbers: np.ndarray, probabilities: Tensor) -> None:
         best = probabilities.topk(min(RANKED, probabilities.shape[1]))
-        ranked[part, : best.indices.shape[1]] = best.indices
-        chances[part, : best.indices.shape[1]] = best.values
-        ranked[part[familiarity.numpy() <= STRANGER], 0] = classes.index(NONE)
+        ranked[numbers, : best.indices.shape[1]] = best.indices
+        chances[numbers, : best.indices.shape[1]] = best.values
 
-    tried = taught[(labels.bincount()[labels] > 1).numpy()].tolist()
-    doubted = _doubted(held_out * sharpness, answers, labels.bincount())
-    suspects = {tried[place]: classes[label] for place, label in doubted}
-    # An accepted suggestion that was not learned from is judged by the model itself.
-    for number in marks:
-        if number not in examples and chances[number, 0] > 1 - SUSPECT_BELOW:
-            suspects[number] = classes[ranked[number, 0]]
-    suspects = {n: to for n, to in suspects.items() if marks[n].how != "kept" and marks[n][0] != to}
+    others = np.setdiff1d(np.flatnonzero(ready), taught)
+    strangers = np.zeros(len(ready), bool)
+    for part in np.array_split(others, len(others) // AT_ONCE + 1) if len(others) else ():
+        probabilities, familiarity = task.answers(reading.rows(part))
+        keep(part, probabilities)
+        strangers[part] = (familiarity.minimum(probabilities.amax(1)) <= STRANGER).numpy()
+    if held_out:
+        keep(taught[held_out.rows.numpy()], (sharpness * held_out.scores).softmax(1))
+    suspects = _suspects(reading, marks, task, taught, classes, ranked, chances)
 
-    ready[[*marks]] = ready[collection.size :] = False
-    questions = _questions(collection, np.flatnonzero(ready), chances)
-    embedded = int((ranked[:, 0] >= 0).sum())
-    return Opinions(version, embedded, classes, ranked, chances, questions, suspects, [*examples])
-
-
-def _doubted(logits: Tensor, answers: Tensor, counts: Tensor) -> list[tuple[int, int]]:
-    """Places among the held-out examples, each with its likelier class, the least likely first."""
-    own = logits.softmax(1).gather(1, answers[:, None])[:, 0]
-    doubted = (
-        (own < SUSPECT_BELOW) & (logits.softmax(1).amax(1) > 2.5 * own) & (counts[answers] > 2)
-    )
-    return [
-        (place, int(logits[place].argmax())) for place in own.argsort().tolist() if doubted[place]
-    ]
+    is_open = ready.copy()
+    is_open[[*marks]] = is_open[reading.collection.size :] = False
+    asked = sum(mark.how == "asked" for mark in marks.values())
+    questions = questions_for(reading, is_open, chances, taught, asked)
+    # A stranger's best guesses follow "none of these", which has no probability of its own.
+    strangers &= ranked[:, 0] != (none := classes.index(NONE))
+    ranked[strangers, 1:], chances[strangers, 1:] = ranked[strangers, :-1], chances[strangers, :-1]
+    ranked[strangers, 0], chances[strangers, 0] = none, np.nan
+    ranked[:, 1:][(ranked[:, 1:] == none) & strangers[:, None]] = -1
+    found = classes, ranked, chances, questions, suspects, [*examples], task
+    return Opinions(reading, version, int(ready.sum()), *found)
 
 
-def _questions(collection: Collection, unlabelled: np.ndarray, chances: np.ndarray) -> list[int]:
-    if not len(unlabelled):
-        return []
-    margins = chances[unlabelled, 0] - chances[unlabelled, 1]
-    pool = unlabelled[np.argsort(margins, kind="stable")[:ASKED_AMONG]]
-    asked = most_worth_asking(torch.from_numpy(chances[pool]), collection.points(pool), ASKED)
-    return pool[asked].tolist()
+def _suspects(
+    reading: Reading,
+    marks: Mapping[int, Mark],
+    task: FittedTask,
+    taught: np.ndarray,
+    classes: list[str],
+    ranked: np.ndarray,
+    chances: np.ndarray,
+) -> dict[int, str]:
+    """Labels that both the model and the nearest other example contradict, the surest first."""
+    sure = (n for n in marks if chances[n, 0] > SUSPECT_ABOVE and marks[n].how != "kept")
+    doubted = np.array([n for n in sure if classes[ranked[n, 0]] != marks[n].label], int)
+    if not len(doubted):
+        return {}
+    groups, sizes = dict(zip(taught, task.groups.tolist(), strict=True)), task.labels.bincount()
+    own_groups = torch.tensor([groups.get(number, -1) for number in doubted])
+    likeness = reading.points(doubted) @ reading.points(taught).T
+    nearest = task.labels[likeness.masked_fill(own_groups[:, None] == task.groups, -2).argmax(1)]
+    return {
+        int(number): classes[label]
+        for _, number, label in sorted(
+            zip(-chances[doubted, 0], doubted, nearest.tolist(), strict=True)
+        )
+        if label == ranked[number, 0]
+        and marks[number].label in classes[: len(sizes)]
+        and sizes[classes.index(marks[number].label)] > 2
+    }

@@ -8,16 +8,16 @@ from PIL import Image
 
 from shiftshot.images.decoding import read_picture
 from shiftshot.images.framing import dark_on_light
-from shiftshot.review.collection import Collection
+from shiftshot.review.session import Session
 
 Kind = Literal["small", "large", "seen"]
 SIDES = {"small": 256, "large": 1536, "seen": 256}
 
 
-def preview(collection: Collection, number: int, kind: Kind) -> bytes:
+def preview(session: Session, number: int, kind: Kind) -> bytes:
     """A JPEG. `seen` is what the model was given."""
-    framing = collection.choice and collection.choice.framing
-    picture = read_picture(collection.files[number], framing.bands if framing else ())
+    framing = session.reading.choice and session.reading.choice.framing
+    picture = read_picture(session.collection.files[number], framing.bands if framing else ())
     if framing and kind == "seen":
         pixels = framing(picture).transpose(1, 2, 0)
     else:

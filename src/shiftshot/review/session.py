@@ -2,88 +2,102 @@
 
 import threading
 import time
-from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from itertools import islice, takewhile
 from pathlib import Path
-from typing import Any
+from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy.stats import binomtest
 
 from shiftshot.common.errors import InputError
+from shiftshot.images.kinds import Content
+from shiftshot.own_images import storage
+from shiftshot.own_images.choosing import is_left_to_examples
 from shiftshot.own_images.options import Options
+from shiftshot.own_images.storage import Answering, ClassifierState
+from shiftshot.review.changes import Change, Check, Mark
 from shiftshot.review.collection import Collection
-from shiftshot.review.groups import CLUSTERED, look_alikes
 from shiftshot.review.journal import Journal
-from shiftshot.review.labels import NONE, How, Labels, Mark
+from shiftshot.review.labels import NONE, Labels
+from shiftshot.review.opening import changes_in
 from shiftshot.review.opinions import Opinions, form_opinions
+from shiftshot.review.reading import FEWEST_DECIDING, Reading, decide
+from shiftshot.transfer.calibration import STRANGER
 
-NEAREST = 4
-FEWEST_CHECKED = 10  # For an accuracy to be shown.
 PATIENCE = 10  # While pictures are embedded, learning takes one part in this many of the time.
+LAST_DECIDING = 100  # Labels, after which the recogniser is not chosen again.
+Tell = Callable[[str], object]
+
+
+class Answer(NamedTuple):
+    """What a person says of a picture, with what was on the screen."""
+
+    number: int
+    label: str | None  # None takes its label away, or skips a check.
+    was: str | None = None
+    guess: str | None = None
 
 
 class Session:
     def __init__(
-        self, collection: Collection, journal: Path, given: Mapping[Path, str], options: Options
+        self,
+        collection: Collection,
+        journal: Path,
+        given: Mapping[Path, str],
+        options: Options,
+        tell: Tell = print,
     ) -> None:
-        self.collection, self.options = collection, options
-        self.opinions, self.fault = Opinions(), ""
+        self.collection, self.options, self.tell, self.fault = collection, options, tell, ""
         self._journal = Journal(journal)
         try:
-            self.labels = Labels(self._journal)
-            self.labels.start_from({collection.key_of(f): label for f, label in given.items()})
+            self.labels = Labels(self._journal, changes_in(self._journal, collection, tell))
+            self._start_from(given)
         except BaseException:
             self._journal.close()
             raise
-        collection.include(self.labels.marks)
+        self.reading = Reading(collection)
+        self.opinions = Opinions(self.reading)
         self._editing, self._learning = threading.RLock(), threading.Lock()
-        self._edited, self._closed = threading.Event(), threading.Event()
+        self._edited, self._to_read, self._closed = (threading.Event() for _ in range(3))
+        self._decided: tuple[str, int] | None = None
         self._threads: list[threading.Thread] = []
 
-    def start(self, tell: Callable[[str], object] = print) -> None:
-        """Embed and learn in the background. Labelling need not wait for either."""
-
-        def guarded(work: Callable[[], None]) -> None:
-            try:
-                work()
-            except Exception as error:
-                self.fault = str(error) or type(error).__name__
-                tell(f"error: {self.fault}")
-                if not isinstance(error, InputError | OSError):
-                    raise
-
-        for work in (lambda: self.read(tell), self._keep_learning):
-            self._threads.append(threading.Thread(target=guarded, args=[work], daemon=True))
+    def start(self) -> None:
+        """Read and learn in the background. Labelling need not wait for either."""
+        for work, wake in ((self.read, self._to_read), (self.learn, self._edited)):
+            self._threads.append(
+                threading.Thread(target=self._repeat, args=[work, wake], daemon=True)
+            )
             self._threads[-1].start()
 
     def close(self) -> None:
-        self._closed.set()
-        self._edited.set()
+        for event in (self._closed, self._edited, self._to_read):
+            event.set()
         for thread in self._threads:
             thread.join(5)
         with self._editing:
             self._journal.close()
 
-    def read(self, tell: Callable[[str], object] = print) -> None:
-        """Embed every picture, the examples first."""
-        marks = self.marks()
-        self.collection.decide(self.options, {n: m[0] for n, m in marks.items() if m[0] != NONE})
-        tell(f"Reading {self.collection.choice}.")
-        for _ in self.collection.embed(marks):
-            if self._closed.is_set():
-                return
-        self._edited.set()
+    def read(self) -> None:
+        """Embed every picture, the examples first, with the recogniser that the labels choose."""
+        while self._decided != self._grounds() or (self.reading.choice and self.reading.waiting):
+            if self._decided != self._grounds():
+                self._decide()
+            for _ in self.reading.embed(self.marks()):
+                if self._closed.is_set():
+                    return
+                if self._decided != self._grounds():
+                    break
+            self._edited.set()
 
     def learn(self) -> Opinions:
         """Bring the model's opinions up to date."""
         with self._learning:
             with self._editing:
-                marks, version = self.marks(), self.labels.version
-            if (version, self.collection.ready.sum()) != self._known():
-                self.opinions = form_opinions(self.collection, marks, version)
+                marks, version, reading = self.marks(), self.labels.version, self.reading
+            known = self.opinions.reading, self.opinions.version, self.opinions.embedded
+            if (reading, version, reading.ready.sum()) != known:
+                self.opinions = self._form_opinions(reading, marks, version)
             return self.opinions
 
     @contextmanager
@@ -92,146 +106,160 @@ class Session:
         with self._editing:
             yield self.labels
         self._edited.set()
+        self._to_read.set()
+
+    @contextmanager
+    def looking(self) -> Iterator[Labels]:
+        with self._editing:
+            yield self.labels
 
     def marks(self) -> dict[int, Mark]:
-        """By picture. Those of files that have gone stay in the journal."""
-        numbers = self.collection.numbers
+        """By file. Identical files share one, and those of pictures that have gone are left out."""
+        holders = self.collection.holders
         with self._editing:
-            return {numbers[key]: mark for key, mark in self.labels.marks.items() if key in numbers}
+            return {
+                n: mark for key, mark in self.labels.marks.items() for n in holders.get(key, ())
+            }
+
+    def checks(self) -> dict[int, Check]:
+        holders, size = self.collection.holders, self.collection.size
+        with self._editing:
+            checks = self.labels.checks.items()
+            return {n: check for key, check in checks for n in holders.get(key, ()) if n < size}
 
     def label(
         self,
-        seen: Mapping[int, tuple[str | None, str | None]],
-        label: str | None,
-        how: How = "chosen",
+        answers: Sequence[Answer],
+        how: Literal["chosen", "asked", "checked"] = "chosen",
+        *,
         new: bool = False,
+        tab: str = "",
     ) -> list[int]:
-        """Label pictures, or with None unlabel them. A `new` label may become a class.
+        """All of them are one step. A `new` label may become a class.
 
-        `seen` has each picture's label and suggestion as the person saw them. Those that another
-        person has since labelled otherwise are left alone, and returned.
+        A picture that another tab has labelled otherwise since it was shown is left alone. So is a
+        file that has changed. Those are returned.
         """
+        change, refused = Change(do="label", marks={}, checks={}, places={}), []
         with self.editing() as labels:
-            if label is not None and (new or label != NONE):
-                label = labels.spelled(label) if new else labels.existing(label)
-            marks, refused = dict[str, Mark | None](), []
-            for number, (was, guess) in seen.items():
-                old = labels.marks.get(key := self.collection.keys[self.checked(number)])
-                if old and old.label not in (was, label):
+            for number, label, was, guess in answers:
+                if label is not None:
+                    label = labels.new_name(label) if new else labels.existing(label)
+                key = self.collection.digest(self.checked(number))
+                old = labels.marks.get(key or "")
+                is_unseen = old and old.label not in (was, label) and how != "checked"
+                if not key or (is_unseen and (not tab or labels.last_tab.get(key) != tab)):
                     refused.append(number)
+                    continue
+                change.places[key] = self.collection.places[number]
+                if how == "checked":
+                    change.checks[key] = Check(label or "", self.collection.size)
                 elif label is None:
-                    marks[key] = None
-                elif old:  # Looking again changes neither what was suggested nor how it was drawn.
-                    again: How = "kept" if old.label == label else "chosen"
-                    marks[key] = Mark(label, old.how if old.how == "checked" else again, old.guess)
+                    change.marks[key] = None
+                elif old:  # Looking again does not change what was suggested at first.
+                    change.marks[key] = Mark(
+                        label, "kept" if old.label == label else "chosen", old.guess
+                    )
                 else:
-                    marks[key] = Mark(label, how, guess)
-            labels.label(marks)
+                    change.marks[key] = Mark(label, how, guess)
+                # A label in bulk, or as suggested, is less careful than a check. Any other corrects
+                # it.
+                if (
+                    how != "checked"
+                    and len(answers) == 1
+                    and label not in (None, guess)
+                    and key in labels.checks
+                ):
+                    change.checks[key] = labels.checks[key]._replace(label=label or "")
+            labels.label(change, tab)
         return refused
 
+    def save_model(self, folder: Path) -> None:
+        """The very model of the page, which answers "unknown" where that suggests none of these."""
+        opinions = self.learn()
+        if not (opinions.task and (choice := opinions.reading.choice)):
+            raise InputError("it needs examples of two classes.")
+        if storage.holds_pictures(choice.recogniser):
+            raise InputError(
+                "with --model it would show the examples. See predict --save-pictures."
+            )
+        classes = np.array(opinions.classes[: int(opinions.task.labels.max()) + 1])
+        digests = [opinions.reading.pixel_digests.get(number, "") for number in opinions.taught]
+        state = ClassifierState(opinions.task, choice.framing, digests, classes, self.options)
+        storage.write(folder / "classifier.safetensors", state, Answering(unknown_below=STRANGER))
+
+    def read_as(self, content: Content) -> None:
+        if not self.can_choose:
+            raise InputError("The command's options say how the pictures are read.")
+        with self.editing() as labels:
+            labels.read_as(content)
+
+    @property
+    def can_choose(self) -> bool:
+        return is_left_to_examples(self.options)
+
     def checked(self, number: int) -> int:
-        if not 0 <= number < len(self.collection.keys):
+        if not 0 <= number < len(self.collection.files):
             raise InputError(f"There is no picture {number}.")
         return number
 
-    def unlabelled(self, most: int) -> list[int]:
-        """At random, among those that are embedded, and the same ones until they are labelled."""
-        marks, ready = self.marks(), self.collection.ready
-        return list(
-            islice((n for n in self.collection.shuffled if ready[n] and n not in marks), most)
-        )
+    def _form_opinions(self, reading: Reading, marks: Mapping[int, Mark], version: int) -> Opinions:
+        return form_opinions(reading, marks, version)
 
-    def to_check(self) -> list[int]:
-        """The next few of the random sample."""
-        done = self.marks().keys() | set(self.collection.broken)
-        return list(islice((n for n in self.collection.to_check if n not in done), 3))
-
-    def questions(self) -> list[int]:
-        marks = self.marks()
-        asked = [number for number in self.opinions.questions if number not in marks]
-        return list(dict.fromkeys([*asked, *self.unlabelled(3 if len(asked) < 3 else 0)]))
-
-    def groups(self) -> list[list[int]]:
-        numbers = np.array(self.unlabelled(CLUSTERED), int)
-        groups = look_alikes(self.collection.points(numbers)) if len(numbers) else []
-        return [numbers[group].tolist() for group in groups]
-
-    def suggested(self, label: str) -> list[int]:
-        """The unlabelled pictures that the model gives this label, the surest first."""
-        marks, size = self.marks(), self.collection.size
-        return [n for n in self.opinions.guessed(label).tolist() if n < size and n not in marks]
-
-    def suspects(self) -> dict[int, str]:
-        marks = self.marks()
-        doubted = ((n, to, marks.get(n)) for n, to in self.opinions.suspects.items())
-        return {n: to for n, to, mark in doubted if mark and mark.how != "kept" and mark[0] != to}
-
-    def nearest(self, number: int) -> list[int]:
-        """The labelled pictures most like it."""
-        others = np.array([n for n in self.opinions.taught if n != number], int)
-        if not (len(others) and self.collection.ready[number]):
-            return []
-        likeness = self.collection.points(others) @ self.collection.points(np.array([number]))[0]
-        marks, order = self.marks(), likeness.argsort(descending=True).tolist()
-        return [int(n) for n in others[order] if n in marks][:NEAREST]
-
-    def progress(self) -> dict[str, Any]:
-        collection, opinions = self.collection, self.opinions
-        with self._editing:
-            marks, classes, version = self.marks(), self.labels.classes, self.labels.version
-            step = self.labels.steps[-1] if self.labels.steps else None
-        counts, guessed = Counter(mark.label for mark in marks.values()), Counter[str]()
-        if opinions.classes:
-            open_ = opinions.ranked[: collection.size, 0] >= 0
-            open_[[number for number in marks if number < collection.size]] = False
-            totals = np.bincount(opinions.ranked[: collection.size, 0][open_]).tolist()
-            guessed.update(dict(zip(opinions.classes, totals, strict=False)))
-        shown = [mark.guess == mark.label for mark in marks.values() if mark.guess]
-        return {
-            "pictures": collection.size,
-            "labelled": sum(number < collection.size for number in marks),
-            "waiting": collection.waiting,
-            "broken": len(collection.broken),
-            "classes": [
-                {"name": name, "labelled": counts[name], "suggested": guessed[name]}
-                for name in (*classes, NONE)
-            ],
-            "suggestions": {"right": sum(shown), "of": len(shown)},
-            "sample": self._sample(marks, opinions),
-            "suspects": len(self.suspects()),
-            "undo": step and {"number": step.number, "words": step.words},
-            "version": version,
-            "learned": [*self._known()],
-            "can_guess": bool(opinions.classes),
+    def _start_from(self, given: Mapping[Path, str]) -> None:
+        labels, collection = self.labels, self.collection
+        known = {
+            key: labels.places[key]
+            for key in (*labels.marks, *labels.checks)
+            if key in labels.places
         }
+        collection.find(known)
+        found = {file: collection.identify(file) for file in given}
+        for file in (file for file, picture in found.items() if not picture):
+            raise InputError(f"{file}: this example cannot be read")
+        pictures = {file: picture for file, picture in found.items() if picture}
+        collection.find(dict(pictures.values()), every_copy=len(pictures) < collection.size / 10)
+        overtaken = labels.start_from(
+            {key: given[f] for f, (key, _) in pictures.items()}, dict(pictures.values())
+        )
+        for key, place in known.items():
+            if key not in collection.holders:
+                collection.identify(place.path)
+        if overtaken:
+            self.tell(
+                f"{overtaken:,} of the given labels were changed on the page since, and stay so."
+            )
+        if gone := len(labels.marks.keys() - collection.holders.keys()):
+            self.tell(f"warning: {gone:,} labelled pictures have gone. Their labels are kept.")
 
-    def _sample(self, marks: Mapping[int, Mark], opinions: Opinions) -> dict[str, Any]:
-        """The whole collection's accuracy, from the random pictures up to the last check.
+    def _grounds(self) -> tuple[str, int]:
+        """What the choice of recogniser rests on. It is made again each time the labels double."""
+        if not self.can_choose or self.labels.content:
+            return self.labels.content, 0
+        count = min(len(self.labels.marks), LAST_DECIDING) * (len(self.labels.classes) > 1)
+        return "", (count // FEWEST_DECIDING).bit_length()
 
-        One that the person had labelled anyway is right. A check tests today's model, and counts
-        as wrong if the model had to learn from it.
-        """
-        broken, taught = self.collection.broken, set(opinions.taught)
-        readable = (number for number in self.collection.to_check if number not in broken)
-        drawn = list(takewhile(marks.__contains__, readable))
-        checks = [number for number in drawn if marks[number].how == "checked"]
-        right = sum(n not in taught and opinions.guess(n) == marks[n].label for n in checks)
-        size = drawn.index(checks[-1]) + 1 if checks else 0
-        sample: dict[str, Any] = {"right": right, "of": len(checks), "size": size}
-        if len(checks) >= FEWEST_CHECKED and all(map(opinions.guess, checks)):
-            test = binomtest(size - len(checks) + right, size)
-            sample |= {
-                "accuracy": test.statistic,
-                "interval": [*test.proportion_ci(method="wilson")],
-            }
-        return sample | {"needed": FEWEST_CHECKED}
+    def _decide(self) -> None:
+        grounds = self._grounds()
+        asked = {"content": grounds[0]} if grounds[0] and self.can_choose else {}
+        labelled = {n: m.label for n, m in self.marks().items() if m.label != NONE}
+        self._decided, before = grounds, self.reading.choice
+        choice = decide(self.collection, self.options.model_copy(update=asked), labelled)
+        self.fault = ""
+        if not before or before.framing.content != choice.framing.content:
+            self.tell(f"Reading {choice}.")
+            self.reading = Reading(self.collection, choice)
 
-    def _known(self) -> tuple[int, int]:
-        return self.opinions.version, self.opinions.embedded
-
-    def _keep_learning(self) -> None:
+    def _repeat(self, work: Callable[[], object], wake: threading.Event) -> None:
         while not self._closed.is_set():
-            self._edited.clear()
+            wake.clear()
             started = time.monotonic()
-            self.learn()
-            self._edited.wait(max(1, PATIENCE * (time.monotonic() - started)))
+            try:
+                work()
+            except Exception as error:
+                self.fault = str(error) or type(error).__name__
+                self.tell(f"error: {self.fault}")
+                if not isinstance(error, InputError | OSError):
+                    raise
+                wake.wait()
+            wake.wait(max(1, PATIENCE * (time.monotonic() - started)))

@@ -22,10 +22,15 @@ from shiftshot.data.sources import cache_root
 
 VARIABLE = "SHIFTSHOT_FEATURE_CACHE"  # Another folder, or `off`.
 MOST_BYTES = 4 << 30
-LARGEST_FILE = 1 << 28  # A larger one is not hashed: it may be about to be refused.
 # Features are kept for as long as the code that made them is the same.
 MAKERS = (
-    *("images/**/*.py", "nn/**/*.py", "methods/any_pen.py"),
+    *(
+        "images/**/*.py",
+        "nn/**/*.py",
+        "methods/any_pen.py",
+        "methods/_matching.py",
+        "methods/base.py",
+    ),
     *("transfer/encoders/*.py", "transfer/embedding.py"),
 )
 SETTINGS = {
@@ -49,6 +54,8 @@ class _BytesOnly(diskcache.Disk):
 
 class FeatureCache:
     def __init__(self, folder: Path, identity: str, most_bytes: int = MOST_BYTES) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        folder.chmod(0o700)  # It holds a thumbnail of each picture.
         self._entries = diskcache.Cache(folder, 1, _BytesOnly, size_limit=most_bytes, **SETTINGS)
         self._salt = hashlib.sha256(_code() + identity.encode(errors="replace")).hexdigest()[:32]
 
@@ -61,21 +68,19 @@ class FeatureCache:
 
     def get(self, content: str) -> Entry | None:
         with suppress(*UNUSABLE):
-            if stored := self._entries.get(self._salt + content):
-                return load(stored)
+            stored = self._entries.get(key := self._salt + content)
+            if isinstance(stored, bytes) and stored[:32] == _checksum(key, stored[32:]):
+                return load(stored[32:])
         return None
 
     def put(self, content: str, entry: Entry) -> None:
         with suppress(*UNUSABLE):
-            self._entries.set(self._salt + content, save(entry))
+            key, stored = self._salt + content, save(entry)
+            self._entries.set(key, _checksum(key, stored) + stored)
 
 
-def file_content(path: str) -> str | None:
-    with suppress(OSError):
-        if os.path.isfile(path) and os.path.getsize(path) <= LARGEST_FILE:
-            with open(path, "rb") as file:
-                return hashlib.file_digest(file, "sha256").hexdigest()
-    return None
+def _checksum(key: str, stored: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + stored).digest()
 
 
 @cache

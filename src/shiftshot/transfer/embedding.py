@@ -10,12 +10,13 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from shiftshot.common.ahead import read_ahead
+from shiftshot.common.digests import pixel_digest
 from shiftshot.common.errors import InputError
 from shiftshot.images.decoding import ImageLike
 from shiftshot.images.faults import Faults
 from shiftshot.images.framing import Framing
-from shiftshot.images.reading import Framed, file_of, frame
-from shiftshot.transfer.cache import Entry, FeatureCache, file_content
+from shiftshot.images.reading import Framed, file_of, frame, source_of
+from shiftshot.transfer.cache import Entry, FeatureCache
 from shiftshot.transfer.encoders.base import Encoder
 
 PIXELS_AT_ONCE = 4 * 224**2  # Larger batches fall out of a processor's cache.
@@ -64,17 +65,18 @@ def embed(
     def read(numbered: tuple[int, ImageLike]) -> _Read | InputError:
         position, image = numbered
         name = file_of(image) or ""
-        content = file_content(name) if cache and name else None
+        content = source_of(image) if cache else None
         entry = cache.get(content) if cache and content else None
         if entry:
-            return _Read(_recalled(position, name, entry), "", torch.tensor(entry["row"]))
+            return _Read(_recalled(position, name, entry, content), "", torch.tensor(entry["row"]))
         try:
             framed = frame(position, image, framing)
         except InputError as error:
             return error
-        if cache and not content:
-            entry = cache.get(content := framed.digest)
-        return _Read(framed, content or "", torch.tensor(entry["row"]) if entry else None)
+        # The file may have changed since it was hashed, so the key is of what was decoded.
+        content = framed.source or pixel_digest(framed.image) + framed.digest
+        entry = cache.get(content) if cache else None
+        return _Read(framed, content, torch.tensor(entry["row"]) if entry else None)
 
     def finished(batch: list[_Read]) -> EncodedBatch:
         new = [item for item in batch if item.row is None]
@@ -122,6 +124,6 @@ def _entry(framed: Framed, row: Tensor) -> Entry:
     return {"row": row.numpy(), "thumbnail": picture, **words}
 
 
-def _recalled(position: int, name: str, entry: Entry) -> Framed:
+def _recalled(position: int, name: str, entry: Entry, source: str | None) -> Framed:
     digest, note = (entry[key].tobytes().decode() for key in ("digest", "note"))
-    return Framed(position, name, entry["thumbnail"], digest, note or None)
+    return Framed(position, name, entry["thumbnail"], digest, note or None, source)

@@ -33,6 +33,7 @@ def draw_episodes(
     *,
     asked: Members | None = None,
     skewed: bool = False,
+    groups: Sequence[int] | None = None,
 ) -> list[Episode]:
     """Draw episodes that depend on nothing but the arguments. More only adds to the end.
 
@@ -45,6 +46,9 @@ def draw_episodes(
         seed: Any number or name.
         asked: Another domain's rows of the same classes, to take the queries from.
         skewed: Give the classes unequal shares of the queries, as far as they have the images.
+        groups: Each row's group of near copies. No two examples then share a group, and no query
+            shares one with an example, so a class may give fewer queries. Each class needs more
+            groups than `shot`.
 
     Returns:
         The episodes, whose `examples` and `queries` are rows.
@@ -59,6 +63,8 @@ def draw_episodes(
         rng = np.random.default_rng(derive_seed(seed, "episode", index))
         classes = [names[place] for place in rng.permutation(len(names))[:way]]
         shuffled = [rng.permutation(members[name]) for name in classes]
+        if groups is not None:
+            shuffled = [_apart(rows, np.asarray(groups)[rows], shot) for rows in shuffled]
         spare = (
             [rng.permutation(asked[c]) for c in classes] if asked else [r[shot:] for r in shuffled]
         )
@@ -108,6 +114,12 @@ def score_episodes(
 
 def accuracy(scores: Tensor, episode: Episode) -> float:
     return float((scores.argmax(1) == episode.answers).double().mean())
+
+
+def _apart(rows: np.ndarray, groups: np.ndarray, shot: int) -> np.ndarray:
+    """The first rows of `shot` groups, and then the rows of the other groups."""
+    first = np.sort(np.unique(groups, return_index=True)[1])[:shot]
+    return np.concatenate([rows[first], rows[~np.isin(groups, groups[first])]])
 
 
 def _labelled(groups: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:

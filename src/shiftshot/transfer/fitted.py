@@ -9,7 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from shiftshot.transfer.copies import representatives
 from shiftshot.transfer.encoders.base import FINAL, Task
+from shiftshot.transfer.head import class_means
 from shiftshot.transfer.together import scored_together
 
 if TYPE_CHECKING:
@@ -31,14 +33,14 @@ class FittedTask:
     recogniser: "Recogniser"
     inputs: Tensor  # Of the examples.
     labels: Tensor
+    groups: Tensor  # Of examples that count as one, from 0. Each lies within a class.
     calibration: "Calibration | None" = None  # Only `answers` needs one.
 
     @torch.no_grad()
     def scores(self, queries: Tensor, together: bool = False) -> Tensor:
         """[queries, classes]"""
         if together or self.recogniser.together:
-            examples = self._features(self.inputs)
-            return scored_together(self._head, examples, self.labels, self._features(queries))
+            return scored_together(self._head, *self._taught, self._features(queries))
         return self._head.scores(self._features(queries))
 
     @torch.no_grad()
@@ -49,14 +51,20 @@ class FittedTask:
     def answers(self, queries: Tensor, together: bool = False) -> Answers:
         assert self.calibration
         familiarity, encoder = torch.ones(len(queries)), self.recogniser.encoder
+        softening = torch.ones(len(queries))
         if self.calibration.familiar_above is not None:
-            points = map(encoder.likeness_points, queries.split(AT_ONCE))
-            found = [self.calibration.familiarity(self._likeness_points, part) for part in points]
-            familiarity = torch.cat(found).clamp(min=1e-6)
+            nearest = self.nearest_cosines(queries)
+            familiarity = self.calibration.familiarity(nearest).clamp(min=1e-6)
+            softening = self.calibration.softening(nearest)
         if encoder.framing.content == "drawings":
             familiarity = familiarity * queries.flatten(1).any(1)
-        scores = self.scores(queries, together)
+        scores = self.scores(queries, together) * softening[:, None]
         return Answers(self.calibration.probabilities(scores, familiarity), familiarity)
+
+    def nearest_cosines(self, queries: Tensor) -> Tensor:
+        """How like each query the likest example is, in no task in particular."""
+        points = map(self.recogniser.encoder.likeness_points, queries.split(AT_ONCE))
+        return torch.cat([(part @ self._likeness_points.T).amax(1) for part in points])
 
     def points(self, inputs: Tensor) -> Tensor:
         """As `embed`, in unit vectors."""
@@ -90,8 +98,16 @@ class FittedTask:
         if recogniser.uses_own_task:
             return recogniser.encoder.own_task(self.inputs, self.labels)
         head = recogniser.head(recogniser.settings, recogniser.encoder, recogniser.prior)
-        head.fit(self._features(self.inputs), self.labels)
+        head.fit(*self._taught)
         return head
+
+    @property
+    def _taught(self) -> tuple[Tensor, Tensor]:
+        """Features and labels, with each group's mean in its place. A network's maps have none."""
+        features, first = self._features(self.inputs), representatives(self.groups)
+        if features.ndim > 2 or len(first) == len(features):
+            return features, self.labels
+        return class_means(features, self.groups), self.labels[first]
 
     @cached_property
     def _points(self) -> Tensor:

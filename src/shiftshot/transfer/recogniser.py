@@ -10,6 +10,7 @@ from torch import Tensor
 from shiftshot.common.config import Config, parse
 from shiftshot.common.errors import InputError
 from shiftshot.images.framing import Framing
+from shiftshot.transfer.copies import joined, near_copies
 from shiftshot.transfer.encoders.base import Encoder
 from shiftshot.transfer.fitted import FittedTask
 from shiftshot.transfer.head import Head, head_class
@@ -76,9 +77,16 @@ class Recogniser:
         """All the work on uint8 images that does not depend on the task."""
         return self.encoder(framed)
 
-    def learn(self, inputs: Tensor, labels: Tensor) -> FittedTask:
-        """Learn one task. The result gives `scores` and `embed`s, both of such inputs."""
-        return FittedTask(self, inputs, labels)
+    def learn(self, inputs: Tensor, labels: Tensor, groups: Tensor | None = None) -> FittedTask:
+        """Learn one task. The result gives `scores` and `embed`s, both of such inputs.
+
+        Near copies count as one example, and so do those of a class with one number in `groups`.
+        """
+        found = near_copies(self.encoder, inputs, labels)
+        if groups is not None:
+            within = torch.stack([labels, groups]).unique(dim=1, return_inverse=True)[1]
+            found = joined(found, within)
+        return FittedTask(self, inputs, labels, found)
 
     @property
     def uses_own_task(self) -> bool:

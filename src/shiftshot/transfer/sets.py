@@ -1,7 +1,7 @@
 """A labelled set, in one domain or several, with each image read and encoded once."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import torch
@@ -13,6 +13,7 @@ from shiftshot.images.faults import Faults
 from shiftshot.images.framing import Framing
 from shiftshot.images.listing import Classes
 from shiftshot.images.reading import Examples, Originals
+from shiftshot.transfer.copies import near_copies
 from shiftshot.transfer.embedding import embed
 from shiftshot.transfer.encoders.base import Encoder
 
@@ -25,6 +26,7 @@ class EncodedSet:
     rows: Tensor
     thumbnails: Tensor
     domains: dict[str, Members]
+    files: list[str] = field(default_factory=list)
 
     @classmethod
     def of(cls, images: Iterable[Encoded]) -> "EncodedSet":
@@ -57,13 +59,24 @@ class EncodedSet:
                 for batch in batches:
                     for framed, row, picture in zip(*batch, batch.thumbnails(), strict=True):
                         if originals.admit(framed.name, framed.digest, labels[framed.position]):
+                            names.append(framed.name)
                             yield domain, labels[framed.position], row, picture
                     progress.update(len(batch.images))
             if not originals:
                 raise InputError(f"none of the images in {domain!r} could be read")
             originals.report()
 
-        return cls.of(image for pair in listed.items() for image in encoded(*pair))
+        names: list[str] = []
+        found = cls.of(image for pair in listed.items() for image in encoded(*pair))
+        return replace(found, files=names)
+
+    def groups(self, encoder: Encoder) -> Tensor:
+        """Each row's group of near copies. None reaches into another class or domain."""
+        groups, labels = torch.zeros(len(self.rows), dtype=torch.long), self.labels()
+        for members in self.domains.values():
+            rows = torch.tensor([row for rows in members.values() for row in rows])
+            groups[rows] = groups.max() + 1 + near_copies(encoder, self.rows[rows], labels[rows])
+        return groups
 
     def labels(self) -> Tensor:
         """Each row's class, by number. Classes of one name in two domains are one class."""

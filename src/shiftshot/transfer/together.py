@@ -23,10 +23,14 @@ CONFOUNDED = 0.8  # How far to undo the part of it that unequal classes could al
 ROUNDS, FIRMNESS = 3, 2.75  # Of soft k-means.
 
 
+def check_count(queries: int) -> None:
+    if queries > MOST_QUERIES:
+        raise InputError(f"together: takes at most {MOST_QUERIES:,} queries, not {queries:,}")
+
+
 def scored_together(task: Task, examples: Tensor, labels: Tensor, queries: Tensor) -> Tensor:
     """Scores [queries, ways]. Only features can be moved, so pixels skip the first step."""
-    if len(queries) > MOST_QUERIES:
-        raise InputError(f"together: takes at most {MOST_QUERIES:,} queries, not {len(queries):,}")
+    check_count(len(queries))
     if len(queries) < FEWEST_QUERIES:
         return task.scores(queries)
     certainty = 0.0

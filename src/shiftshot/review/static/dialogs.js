@@ -1,81 +1,104 @@
-// Editing classes, exporting, and help.
+// The dialogs: adding, renaming and removing a class, exporting, and help.
 
-import { dialog, showDialog } from "./dialog.js";
-import { NONE, button, el, number, toast } from "./dom.js";
-import { call, change, state } from "./server.js";
+import { classes, edit } from "./actions.js";
+import { Button, classView, html, pictures } from "./parts.js";
+import { go } from "./routes.js";
+import { act } from "./server.js";
+import { ui, update } from "./ui.js";
 
-export const classView = (name) => `class/${encodeURIComponent(name)}`;
-
-function askName(title, advice, value, submit, ...more) {
-  const input = el("input", { value, required: true, maxLength: 200, ariaLabel: "Name", autocomplete: "off" });
-  const [fault, names] = [el("p.error", { role: "alert" }), state.classes.filter(({ name }) => name !== NONE)];
-  if (value) input.setAttribute("list", "names");
-  const onsubmit = (event) => {
-    event.preventDefault();
-    change("classes", submit(input.value), () => closed(input.value), (message) => (fault.textContent = message));
-  };
-  showDialog("", title, el("form", { onsubmit }, el("p.quiet", {}, advice), input,
-    el("datalist", { id: "names" }, names.map(({ name }) => el("option", { value: name }))), fault,
-    el(".tools", {}, ...more, el(".gap"), el("button.primary", {}, "Save"))));
-  input.select();
-
-  function closed(typed) {
-    dialog.close();
-    toast(`Saved: ${state.undo?.words ?? "no change"}`);
-    const now = state.classes.find(({ name }) => name.toLowerCase() === typed.trim().toLowerCase());
-    if (value && now) location.hash = classView(now.name);
-  }
-}
-
-export const addClass = () =>
-  askName("Add a class", "The model suggests it once a picture has this label.", "", (name) => ({ do: "add", name }));
-
-export function renameClass(name) {
-  const remove = button("", "Remove the class", "", () => change("classes", { do: "remove", name }, () => {
-    dialog.close();
-    toast(`Removed ${name}. Its pictures are unlabelled.`);
-  }));
-  askName(`Rename ${name}`, "Give it another class's name to merge the two. Either can be undone.", name,
-    (to) => ({ do: "rename", name, to }), remove);
-}
-
-export function exportAll() {
-  const choice = (value, words, checked) =>
-    el("label", {}, el("input", { type: "radio", name: "folders", value, checked }), words);
-  const [result, start] = [el(".result", { role: "status" }), el("button.primary", {}, "Export")];
-  const onsubmit = async (event) => {
-    event.preventDefault();
-    start.disabled = true;
-    result.replaceChildren(el("p.quiet", {}, "Exporting…"));
-    try {
-      const { folder, files, notes } = await call("export", { folders: event.target.folders.value });
-      result.replaceChildren(el("p", {}, `Wrote ${files.join(", ")} to `, el("code", {}, folder)),
-        ...notes.map((note) => el("p.quiet", {}, note)));
-    } catch (error) {
-      result.replaceChildren(el("p.error", {}, error.message));
-    }
-    start.disabled = false;
-  };
-  showDialog("", "Export", el("form", { onsubmit },
-    el("p", {}, "A table of every picture, a saved classifier and class folders go to a new folder in ",
-      el("code", {}, state.out), ". The table says which labels are yours, and which the model's."),
-    state.waiting > 0 && el("p.error", {}, `${number(state.waiting)} pictures are not read yet, and would get no label.`),
-    el("fieldset", {}, el("legend", {}, "Copy into class folders"),
-      choice("all", "every picture", true), choice("person", `only the ${number(state.labelled)} that you labelled`),
-      choice("none", "nothing")),
-    result,
-    el(".tools", {}, el("a", { href: "labels.csv", download: "labels.csv" }, "Download only the table"), el(".gap"), start)));
-}
-
-const KEYS = [
-  ["1 … 9, 0", "Give that class"], ["/", "Type a class, or a new one. Esc stops typing"], ["N", "None of these"],
-  ["Enter", "Accept the suggestion, or the selection"], ["S", "Skip"], ["O", "Look closer"], ["U", "Undo"],
-  ["Arrows, Space", "Move and select. With Shift, select a run"], ["V, A", "Select those on the screen, or all"],
-  ["G, Q, K, M", "Groups, questions, random check, mislabelled"], ["[ and ]", "The class before, or after"],
-  ["+, F2", "Add a class; rename or merge this one"], ["E", "Export"],
+const HELP = [
+  ["Letters", "Type a class, or a new one. Tab picks among those that fit. Start with / if the name begins with a key below."],
+  ["Enter", "Do what the blue button says"],
+  ["1 to 9, 0", "The class with that key"],
+  [", .", "The second and third suggestions"],
+  ["-", "None of these"],
+  ["=", "Keep a label that is in doubt"],
+  ["Delete", "Take the label away"],
+  ["Arrows", "Move among pictures. In Questions, Groups and Random check, Page Down skips."],
+  ["Space", "Select or deselect. Shift-click selects a range, and Ctrl+A all."],
+  ["+", "Look closer, and back"],
+  ["Ctrl+Z", "Undo. With Shift, redo."],
+  ["[ ]", "The class before, and the next"],
+  [">", "Go to what is most worth doing"],
+  ["#", "Find a file by its name"],
+  ["Ctrl+S", "Export"],
 ];
 
-export const help = () => showDialog("", "Keys and help",
-  el("p", {}, "Name a few groups, answer questions until the suggestions are good, then accept each class's in bulk."),
-  el("dl.keys", {}, KEYS.flatMap(([key, words]) => [el("dt", {}, el("kbd", {}, key)), el("dd", {}, words)])),
-  el("p.quiet", {}, "Each label is saved at once, in ", el("code", {}, state.journal), "."));
+export const open = (kind, name = "") => update({ dialog: { kind, name, text: name, folders: "all" } });
+const close = () => update({ dialog: null });
+const change = (changes) => ui.dialog && update({ dialog: { ...ui.dialog, ...changes } });
+const failed = (error) => change({ error, isBusy: false });
+const tidied = (text) => text.normalize("NFC").trim().split(/\s+/).join(" ");
+const nameField = (text) => html`<input aria-label="The class's name" maxlength="200" autofocus value=${text}
+  onFocus=${({ target }) => target.select()} onInput=${({ target }) => change({ text: target.value })} />`;
+
+const KINDS = {
+  add: ({ text }) => ({
+    title: "Add a class", body: nameField(text), button: "Add",
+    run: () => edit({ do: "add", name: text }, `Added ${tidied(text)}.`, close, failed),
+  }),
+  rename({ name, text }) {
+    const to = tidied(text);
+    const isMerge = to !== name && classes().some((known) => known.name === to);
+    const words = isMerge ? `Merged ${name} into ${to}.` : `Renamed ${name} to ${to}.`;
+    const done = () => (close(), go(classView(to)));
+    return {
+      title: `Rename ${name}`, button: isMerge ? `Merge into ${to}` : "Rename",
+      body: html`${nameField(text)}<p class="quiet">Another class's name merges the two.</p>`,
+      run: () => (to === name ? close() : edit({ do: "rename", name, to }, words, done, failed)),
+    };
+  },
+  remove({ name }) {
+    const count = pictures(classes().find((known) => known.name === name)?.labelled ?? 0);
+    return {
+      title: `Remove ${name}`, button: "Remove the class",
+      body: html`<p>This takes the label from ${count}. No file is deleted, and you can undo it.</p>`,
+      run: () => edit({ do: "remove", name }, `Removed ${name}, and took the label from ${count}.`, close, failed),
+    };
+  },
+  export({ folders, result }) {
+    if (result) {
+      return { title: "✓ Exported", button: "Done", run: close, body: html`
+        <p class="success">${result.files.join(", ")} are in <code>${result.folder}</code></p>
+        ${result.notes.map((note) => html`<p>${note}</p>`)}` };
+    }
+    const choices = { all: "All the pictures", person: "Only those that you labelled", none: "None" };
+    return {
+      title: "Export", button: "Export",
+      run: () => act("export", { folders }, (done) => change({ result: done, isBusy: false }), failed),
+      body: html`<p>This writes a table of every picture's label, and the model, to a new folder in${" "}
+          <code>${ui.state.out}</code>. You can also <a href="labels.csv" download>download the table</a>.</p>
+        <fieldset><legend>Copy into a folder for each class</legend>${Object.entries(choices).map(([value, words]) => html`
+          <label><input type="radio" name="folders" checked=${value === folders}
+            onChange=${() => change({ folders: value })} />${words}</label>`)}
+        </fieldset>`,
+    };
+  },
+  help: () => ({
+    title: "Keys", button: "Close", run: close,
+    body: html`<dl class="keys">${HELP.map(([keys, words]) => html`<dt><kbd>${keys}</kbd></dt><dd>${words}</dd>`)}</dl>
+      <p class="quiet">Each change is saved at once, in <code>${ui.state.journal}</code>.</p>`,
+  }),
+};
+
+export function Dialog() {
+  if (!ui.dialog) return null;
+  const { title, body, button, run } = KINDS[ui.dialog.kind](ui.dialog);
+  const submit = (event) => {
+    event.preventDefault();
+    if (ui.dialog.isBusy) return;
+    change({ isBusy: true, error: "" });
+    run();
+  };
+  return html`<dialog ref=${(element) => void (element && !element.open && element.showModal())} onClose=${close}>
+    <form onSubmit=${submit}>
+      <h2>${title}</h2>${body}
+      <p class="error" role="alert">${ui.dialog.error}</p>
+      <div class="tools">
+        <button class="primary" autofocus=${!["add", "rename"].includes(ui.dialog.kind)} aria-busy=${ui.dialog.isBusy}>
+          ${ui.dialog.isBusy ? "Working…" : button}</button>
+        ${run !== close && html`<${Button} onClick=${close}>Cancel<//>`}
+      </div>
+    </form>
+  </dialog>`;
+}

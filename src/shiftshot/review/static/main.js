@@ -1,90 +1,75 @@
-// Which view is shown, and the keys that work everywhere.
+// The page's frame, and its start.
 
-import { Ask } from "./ask.js";
-import * as bar from "./bar.js";
-import { dialog } from "./dialog.js";
-import { addClass, classView, exportAll, help } from "./dialogs.js";
-import { byId, toast } from "./dom.js";
-import { Groups } from "./groups.js";
-import { asPicture, change, onState, poll, state } from "./server.js";
-import { Broken, ClassSheet, Suspects } from "./sheets.js";
-import * as sidebar from "./sidebar.js";
+import { current, step } from "./actions.js";
+import { Dialog, open } from "./dialogs.js";
+import { listen } from "./keys.js";
+import { Button, html, number } from "./parts.js";
+import { Picker } from "./picker.js";
+import { followAdvice, go, route } from "./routes.js";
+import { call, poll, unsaved } from "./server.js";
+import { Sidebar } from "./sidebar.js";
+import { drawWith, ui, update } from "./ui.js";
+import { render } from "./vendor/preact.js";
 
-const MAKERS = { groups: () => new Groups(), questions: () => new Ask(false), check: () => new Ask(true),
-  mislabelled: () => new Suspects(), broken: () => new Broken() };
-const classViews = () => state.classes.map(({ name }) => `#${classView(name)}`);
-let view = null;
-let isLoading = false;
-
-async function loading(work) {
-  isLoading = true;
-  try {
-    await work();
-  } finally {
-    isLoading = false;
-  }
-  bar.draw(view);
+function search({ target }) {
+  go("#search");
+  ui.view.seek(target.value);
 }
 
-async function route() {
-  const { name } = state.classes[classViews().indexOf(location.hash)] ?? {};
-  const wanted = location.hash.slice(1);
-  if (!name && !Object.hasOwn(MAKERS, wanted)) {
-    const canAsk = state.classes.filter(({ labelled }) => labelled).length > 1;
-    return location.replace(canAsk ? "#questions" : "#groups");
-  }
-  document.activeElement.blur();
-  view = name ? new ClassSheet(name) : MAKERS[wanted]();
-  byId("view").replaceChildren(view.element);
-  sidebar.draw();
-  bar.draw(view);
-  await loading(() => view.load());
+function Header() {
+  const { name, labelled, pictures, waiting, undo, redo } = ui.state;
+  const leave = ({ key, target }) => ["Enter", "Escape"].includes(key) && target.blur();
+  return html`<header>
+    <${Button} id="menu" aria-expanded=${ui.showsClasses} aria-label="Views and classes"
+      onClick=${() => update({ showsClasses: !ui.showsClasses })}>☰<//>
+    <h1>${name}</h1>
+    <span id="count">${number(labelled)} of ${number(pictures)} labelled</span>
+    <span id="reading" class="quiet">${waiting ? `Reading: ${number(waiting)} to go` : ""}</span>
+    <div class="actions">
+      <input id="search" type="search" placeholder="Find a file  #" aria-label="Find a file by its name"
+        onInput=${search} onKeyDown=${(event) => (event.stopPropagation(), leave(event))} />
+      <${Button} id="undo" disabled=${!undo && !unsaved().length} title=${undo && `Undo: ${undo}`}
+        onClick=${() => step("undo")}>Undo<//>
+      <${Button} id="redo" disabled=${!redo} title=${redo && `Redo: ${redo}`} onClick=${() => step("redo")}>Redo<//>
+      <${Button} id="export" onClick=${() => open("export")}>Export<//>
+      <${Button} id="help" aria-label="Keys and help" onClick=${() => open("help")}>?<//>
+    </div>
+  </header>`;
 }
 
-function undo() {
-  if (!state.undo) return;
-  const { number, words } = state.undo;
-  change("undo", { number }, ({ first }) => {
-    toast(`Undone: ${words}`);
-    return loading(() => view.load(first.map(asPicture)[0], false));
-  });
+function Advice() {
+  const { view, words } = ui.state.advice;
+  const isElsewhere = view !== "wait" && location.hash !== `#${view}`;
+  return html`<p id="advice" class=${isElsewhere ? "elsewhere" : ""} data-view=${view}>
+    <span title=${words}><b>Next:</b> ${words}</span>
+    <${Button} class="plain" keys=">" disabled=${!isElsewhere} onClick=${followAdvice}>Go there<//>
+  </p>`;
 }
 
-function turn(step) {
-  const all = classViews();
-  location.hash = all.at((Math.max(all.indexOf(location.hash), step > 0 ? -1 : 0) + step) % all.length);
+function Page() {
+  const waiting = unsaved().length;
+  const trouble = html`<p id="trouble" role="alert" hidden=${!ui.trouble}>
+    ${ui.trouble} ${waiting ? `Changes not yet saved: ${waiting}.` : "Every change is saved."}</p>`;
+  if (!ui.view) return trouble;
+  // The view stays in place under the large one, so that it keeps its scrolling.
+  return html`<${Header} />${trouble}<${Sidebar} />
+    <main>
+      <${Advice} />
+      <div id="views">
+        <div id="view" key=${location.hash} inert=${current() !== ui.view}>${ui.view.draw()}</div>
+        ${ui.large && html`<div id="large" key="large">${ui.large.draw()}</div>`}
+      </div>
+      <${Picker} />
+    </main>
+    <${Dialog} />`;
 }
 
-const KEYS = { u: undo, e: exportAll, "?": help, "+": addClass, "[": () => turn(-1), "]": () => turn(1) };
-for (const [name, [, key]] of Object.entries(sidebar.VIEWS)) KEYS[key.toLowerCase()] = () => (location.hash = name);
-
-document.addEventListener("keydown", (event) => {
-  const { target, shiftKey } = event;
-  const key = event.key.length === 1 ? event.key.toLowerCase() : event.key;
-  const isCommand = (event.ctrlKey || event.metaKey) && !event.getModifierState("AltGraph");
-  if (!view || dialog.open || (target.matches("input") && (target.value || !isCommand))) return;
-  // A button that the keyboard reached keeps its own keys. One that was only clicked does not.
-  if (["Enter", " "].includes(key) && target.matches("a, button") && !wasClicked) return;
-  if (key === "Tab") wasClicked = false;
-  if (event.repeat && !/^(Arrow|Page)/.test(key)) return;
-  if (isCommand && key !== "z" && key !== "a") return;
-  const everywhere = isCommand && key === "z" ? undo : KEYS[key];
-  everywhere?.();
-  if (everywhere || view.onKey({ key, shiftKey }) || bar.onKey({ key })) event.preventDefault();
+drawWith(() => render(html`<${Page} />`, document.getElementById("page")));
+listen();
+addEventListener("popstate", () => ui.state && route());
+poll((earlier) => {
+  if (!earlier) call("names").then((names) => update({ names }));
+  const view = ui.view;
+  route();
+  if (view === ui.view) view.onState?.(earlier);
 });
-let wasClicked = false;
-document.addEventListener("pointerdown", () => (wasClicked = true));
-
-onState(async (earlier) => {
-  const hasGone = view instanceof ClassSheet && !state.classes.some(({ name }) => name === view.name);
-  if (!view || hasGone) return route();
-  sidebar.draw();
-  bar.draw();
-  if (!isLoading) await loading(() => view.onState(earlier));
-});
-for (const [id, act] of Object.entries({ undo, export: exportAll, help, add: addClass })) {
-  byId(id).onclick = () => state && act();
-}
-addEventListener("hashchange", () => state && route());
-addEventListener("unhandledrejection", ({ reason }) => toast(reason.message, true));
-poll();

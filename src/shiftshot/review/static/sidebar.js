@@ -1,44 +1,55 @@
-// The header and the sidebar: where things stand, and where to go.
+// The views, the classes, and what is known of the whole collection.
 
-import { classView } from "./dialogs.js";
-import { byId, el, number, percent, shown } from "./dom.js";
-import { state } from "./server.js";
+import { edit } from "./actions.js";
+import { open } from "./dialogs.js";
+import { Button, Name, classView, html, number, percent, shown } from "./parts.js";
+import { go } from "./routes.js";
+import { ui } from "./ui.js";
 
-export const VIEWS = { groups: ["Groups", "G"], questions: ["Questions", "Q"], check: ["Random check", "K"],
-  mislabelled: ["Perhaps mislabelled", "M"], broken: ["Broken", "B"] };
-
-function links(id, entries) {
-  const nav = byId(id);
-  const words = JSON.stringify([location.hash, entries]);
-  if (nav.drawn === words) return;
-  const focused = nav.contains(document.activeElement) && document.activeElement.hash;
-  nav.drawn = words;
-  nav.replaceChildren(...entries.map(([view, text, count, more, key]) =>
-    el("a", { href: `#${view}`, ariaCurrent: location.hash === `#${view}` ? "page" : null },
-      el("span", { title: text }, text), count && el("b", {}, count), more && el("small", { title: "Suggested" }, more),
-      key && el("kbd", { ariaHidden: "true" }, key))));
-  [...nav.children].find((link) => link.hash === focused)?.focus();
+function Link({ hash, text, children }) {
+  return html`<a href=${hash} aria-current=${location.hash === hash ? "page" : null}
+    onClick=${(event) => (event.preventDefault(), go(hash))}><${Name} text=${text} />${children}</a>`;
 }
 
-export function draw() {
-  document.title = `${state.name} · shiftshot`;
-  byId("name").textContent = state.name;
-  byId("count").textContent = `${number(state.labelled)} of ${number(state.pictures)} labelled`;
-  byId("labelled").value = state.labelled / state.pictures;
-  byId("reading").textContent = state.waiting && !state.fault ? `Reading: ${number(state.waiting)} to go` : "";
-  Object.assign(byId("undo"), { disabled: !state.undo, title: state.undo ? `Undo: ${state.undo.words}` : "" });
+export function estimateWords() {
+  const { estimate, checks, waiting } = ui.state;
+  if (!estimate) {
+    const needed = 10 - checks.right - checks.wrong;
+    return needed > 0 ? `Unknown until you check ${needed} more at random` : waiting ? "Unknown until all are read" : "…";
+  }
+  const [least, most] = [Math.floor(100 * estimate.least), Math.ceil(100 * estimate.most)];
+  return `About ${percent(estimate.share)} (${least}% to ${most}%)`;
+}
 
-  const counts = { mislabelled: state.suspects, broken: state.broken };
-  links("views", Object.entries(VIEWS).filter(([view]) => view !== "broken" || state.broken)
-    .map(([view, [text, key]]) => [view, text, counts[view] ? number(counts[view]) : "", "", key]));
-  links("classes", state.classes.map(({ name, labelled, suggested }) =>
-    [classView(name), shown(name), number(labelled), suggested ? `+${number(suggested)}` : " "]));
+function readAs({ target }) {
+  edit({ do: "read", content: target.value }, `The pictures are now read as ${target.selectedOptions[0].text}.`);
+  target.blur();
+}
 
-  const { suggestions, sample } = state;
-  const fact = (title, words) => el("", {}, el("dt", {}, title), el("dd", {}, words));
-  byId("record").replaceChildren(
-    fact("Suggestions that you agreed with", suggestions.of ? `${number(suggestions.right)} of ${number(suggestions.of)}` : "None seen yet"),
-    fact("Accuracy of the whole collection", sample.interval
-      ? `${percent(sample.accuracy)} (${sample.interval.map(percent).join(" to ")})` : "Needs a random check"),
-  );
+export function Sidebar() {
+  const { classes, groups, suspects, broken, content, can_choose, inspecting } = ui.state;
+  const views = inspecting ? [["unusual", "Most unusual"]]
+    : [["groups", "Groups", groups], ["questions", "Questions"], ["mislabelled", "Perhaps mislabelled", suspects]];
+  views.push(["check", "Random check"], ["broken", "Broken files", broken]);
+  return html`<aside class=${ui.showsClasses ? "open" : ""}>
+    <nav aria-label="Views">${views.map(([name, text, count]) => html`
+      <${Link} key=${name} hash="#${name}" text=${text}><small>${count ? number(count) : ""}</small><//>`)}
+    </nav>
+    <h2>Classes <${Button} id="add" class="plain" onClick=${() => open("add")}>Add<//></h2>
+    <p class="legend"><small>By you</small><small>Suggested</small></p>
+    <nav id="classes" aria-label="Classes">${classes.map(({ name, labelled, suggested }) => html`
+      <${Link} key=${name} hash=${classView(name)} text=${shown(name)}>
+        <small>${number(labelled)}</small><small>${number(suggested)}</small>
+      <//>`)}
+    </nav>
+    <dl>
+      <dt>Labels that are right, with a 95% interval</dt>
+      <dd id="estimate">${estimateWords()}</dd>
+      <dt><label for="content">The pictures are read as</label></dt>
+      <dd><select id="content" value=${content ?? ""} disabled=${!can_choose} onChange=${readAs}>
+        <option value="" hidden>…</option><option value="drawings">drawings</option>
+        <option value="photos">photographs</option>
+      </select></dd>
+    </dl>
+  </aside>`;
 }

@@ -2,11 +2,15 @@
 
 import hashlib
 import inspect
-from collections.abc import Mapping
+import json
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
 from typing import Any, Literal
 
+import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
@@ -15,6 +19,7 @@ from shiftshot.common.errors import InputError
 from shiftshot.common.hardware import Hardware
 from shiftshot.images.framing import Framing
 from shiftshot.nn.precision import true_float32
+from shiftshot.transfer.cache import Entry, FeatureCache
 from shiftshot.transfer.encoders import hub
 from shiftshot.transfer.encoders.base import FINAL, Encoder
 from shiftshot.transfer.encoders.colours import colour_quantiles
@@ -27,6 +32,24 @@ CLASS_AND_PATCHES = {
     **{"vit_msn": 0, "deit": 1},
 }
 DEPTHS = (0.25, 0.42, 0.58, 0.75, 1.0)  # Of the layers that are described.
+FACTS = "facts"
+UNSUITED = (ValueError, RuntimeError, TypeError, AttributeError, KeyError, AssertionError)
+
+
+@contextmanager
+def device_faults_named() -> Iterator[None]:
+    try:
+        yield
+    except torch.OutOfMemoryError as error:
+        raise InputError(
+            "device: the GPU is out of memory. Free some, or use a smaller --size or --device cpu"
+        ) from error
+    except RuntimeError as error:
+        if not (cause := str(error).partition("\n")[0]).startswith(("CUDA", "cuDNN")):
+            raise
+        raise InputError(
+            f"device: this torch cannot run on this GPU; use a newer one, or --device cpu ({cause})"
+        ) from error
 
 
 class BackboneEncoder(Encoder):
@@ -39,36 +62,67 @@ class BackboneEncoder(Encoder):
         size: int | None = None,
         precision: Precision = "auto",
     ) -> None:
-        folder, self.revision = hub.locate(name)
-        network, self._processor, self._can_pool = hub.load(name, folder)
+        self._folder, self.revision = hub.locate(name)
         hardware = Hardware.model_validate({"device": device, "precision": precision})
-        self.name, self.device = name, hardware.torch_device()
-        self.dtype = hardware.training_dtype()
-        self._timm = getattr(network, "timm_model", None)
-        if (self.device.type, self.dtype) == ("cpu", torch.bfloat16) and not self._timm:
-            network.set_attn_implementation("eager")  # There the fused kernel is the slower one.
-        self._family = network.config.model_type
-        self.network = getattr(network, "vision_model", network).eval().requires_grad_(False)
-        self._options: dict[str, Any] = {}
-        try:  # Some networks take one size only, and some are not for images at all.
-            self.size = size or self._own_size()
-            self._prepare()
-            self.network.to(self.device, self.dtype)
-            parts = self._described(torch.zeros(1, 3, self.size, self.size, dtype=torch.uint8))
-        except (
-            ValueError,
-            RuntimeError,
-            TypeError,
-            AttributeError,
-            KeyError,
-            AssertionError,
-        ) as error:
-            sized = f"images of {size} pixels" if size else "images"
-            raise InputError(f"backbone: {name} gives no features for {sized} ({error})") from error
-        ends = pairwise(accumulate((part.shape[1] for part in parts.values()), initial=0))
-        self.parts = {part: slice(*end) for part, end in zip(parts, ends, strict=True)}
+        self.name, self.device, self.dtype = (
+            name,
+            hardware.torch_device(),
+            hardware.training_dtype(),
+        )
+        self._asked_size, self._loading = size, threading.RLock()
+        self._network: Any = None
+        # With these in the cache, a run whose pictures are all there too never loads the network.
+        origin = f"{type(self).__name__} {name} {self.revision} {self.dtype} {self.device.type}"
+        cache = FeatureCache.of_user(f"{origin} {size}")
+        facts = (cache and cache.get(FACTS)) or self._facts()
+        if cache and self._network is not None:
+            cache.put(FACTS, facts)
+        self.size, widths = int(facts["size"][0]), json.loads(facts["widths"].tobytes())
+        self.signature = torch.tensor(facts["signature"])
+        ends = pairwise(accumulate(widths.values(), initial=0))
+        self.parts = {part: slice(*end) for part, end in zip(widths, ends, strict=True)}
         self.framing = Framing(self.size, 3, "photos")
-        self.identity = f"{name} {self.revision} {self.size} {self.dtype} {self.device.type}"
+        self.identity = f"{origin} {self.size}"
+
+    @property
+    def network(self) -> Any:
+        self._load()
+        return self._network
+
+    def _load(self) -> None:
+        with self._loading:
+            if self._network is not None:
+                return
+            whole, self._processor, self._can_pool = hub.load(self.name, self._folder)
+            self._timm, self._family = getattr(whole, "timm_model", None), whole.config.model_type
+            if (self.device.type, self.dtype) == ("cpu", torch.bfloat16) and not self._timm:
+                whole.set_attn_implementation("eager")  # There the fused kernel is the slower one.
+            self._network = getattr(whole, "vision_model", whole).eval().requires_grad_(False)
+            self._options: dict[str, Any] = {}
+            self.size = self._asked_size or self._own_size()
+            self._prepare()
+            with device_faults_named():
+                self._network.to(self.device, self.dtype)
+
+    def _facts(self) -> Entry:
+        """Its size, its parts' widths, and a fixed picture's features, by which it is known."""
+        try:  # Some networks take one size only, and some are not for images at all.
+            self._load()
+            ramp = torch.linspace(0, 1, self.size)
+            waves = torch.stack([(ramp[:, None] * ramp * turns).sin() for turns in (5, 13, 29)])
+            parts = self._described((127 * waves + 128).to(torch.uint8)[None])
+        except InputError:
+            raise
+        except UNSUITED as error:
+            sized = f"images of {self._asked_size} pixels" if self._asked_size else "images"
+            fault = f"backbone: {self.name} gives no features for {sized} ({error})"
+            raise InputError(fault) from error
+        widths = json.dumps({name: part.shape[1] for name, part in parts.items()})
+        return {
+            "size": np.array([self.size]),
+            "widths": np.frombuffer(widths.encode(), np.uint8),
+            "signature": parts[FINAL].cpu().contiguous().numpy(),
+        }
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle only names the backbone, as a saved classifier does."""
@@ -91,6 +145,7 @@ class BackboneEncoder(Encoder):
         self, images: Tensor, weights: Mapping[str, Tensor] | None = None, **options: Any
     ) -> Any:
         """The network's own result for uint8 images, with any `weights` in place of its own."""
+        self._load()
         pixels = self._preprocessed(images).to(self.device, self.dtype)
         options |= self._options | {"pixel_values": pixels}
         if weights is None:
@@ -109,7 +164,9 @@ class BackboneEncoder(Encoder):
 
     @torch.no_grad()
     @true_float32()
+    @device_faults_named()
     def _described(self, images: Tensor) -> dict[str, Tensor]:
+        self._load()
         has_layers = not self._timm or hasattr(self._timm, "forward_intermediates")
         output = self.output(images, output_hidden_states=has_layers)
         parts, layers = {FINAL: self.final(output)}, output.get("hidden_states") or ()

@@ -15,7 +15,7 @@ class FirstBackbone(BackboneEncoder):
 
     def __init__(self, name: str, device: str, size: int, precision: Precision = "auto") -> None:
         super().__init__(name, device, size, precision)
-        self.framing, self.identity = replace(self.framing, whole=False), f"first {self.identity}"
+        self.framing = replace(self.framing, whole=False)
 
     def final(self, output: Any) -> Tensor:
         last = output.last_hidden_state.float()

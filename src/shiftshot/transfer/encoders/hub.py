@@ -17,6 +17,7 @@ REVISIONS = {
 }
 # Neither the model's own Python files nor pickled weights: both would run its code.
 FILES = ["config.json", "*processor_config.json", "model*.safetensors*"]
+DEADLINE_SECONDS = 15
 INSTALL_ADVICE = (
     "photographs need the `photos` extra: pip install 'shiftshot[photos]'. "
     "If these are drawings, say so with --content drawings"
@@ -36,7 +37,8 @@ def locate(name: str) -> Located:
         return Located(folder, hashlib.sha256(repr(listing).encode()).hexdigest())
     if not find_spec("transformers"):
         raise InputError(INSTALL_ADVICE)
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import model_info, snapshot_download
+    from huggingface_hub.errors import GatedRepoError
 
     repository, _, revision = name.partition("@")
     options: dict[str, Any] = {"revision": revision or REVISIONS.get(name), "allow_patterns": FILES}
@@ -45,7 +47,14 @@ def locate(name: str) -> Located:
         if _has_weights(folder):
             return Located(folder, folder.name)
     try:
+        # The download itself would wait for this answer for ever.
+        model_info(repository, revision=options["revision"], timeout=DEADLINE_SECONDS)
         folder = Path(snapshot_download(repository, **options))
+    except GatedRepoError as error:
+        raise InputError(
+            f"backbone: {name} is gated. Accept its terms on its page, and log in with "
+            "`hf auth login`"
+        ) from error
     except Exception as error:  # The hub and its HTTP client each have errors of their own.
         raise InputError(
             f"backbone: {name} is no folder here, and could not be downloaded. Check the name and "

@@ -1,8 +1,12 @@
-"""Ridge regression to class labels."""
+"""Linear classifiers in closed form: ridge regression to labels, and Fisher's discriminant."""
 
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+
+from shiftshot.transfer.head import class_means
+
+MOST_LEFT_OUT = 200
 
 
 def centred_targets(labels: Tensor) -> Tensor:
@@ -23,3 +27,37 @@ def solve_ridge(points: Tensor, targets: Tensor, ridges: Tensor) -> tuple[Tensor
     system = (weighted.T @ points).double() + torch.eye(points.shape[1])
     weights = torch.linalg.solve(system, (weighted.T @ targets.float()).double()).float()
     return weights, ((targets - points @ weights) / ridges[:, None]).float()
+
+
+def discriminant(points: Tensor, labels: Tensor, shrinkage: float) -> tuple[Tensor, Tensor]:
+    """Fisher's discriminant, fair to classes of any sizes: weights [width, ways], and biases.
+
+    The mean of a few examples holds their noise, so it lies further from every query than its class
+    does. The bias takes that noise away. Its size is measured by leaving each example out, since
+    the scatter explains an example that it was made from far better than it does a new one.
+    """
+    counts, means = labels.bincount(), class_means(points, labels)
+    apart = (points - means[labels])[shared := counts[labels] > 1]
+    penalty = shrinkage * apart.square().sum() / (len(labels) - len(counts)) + 1e-8
+    step = -(-len(apart) // MOST_LEFT_OUT)
+    some, sizes = apart[::step], counts[labels][shared][::step]
+    weights, reached = _solve_scatter(apart, float(penalty), torch.cat([means, some])).split(
+        [len(means), len(some)], 1
+    )
+    leverages = ((some.T * reached).sum(0) * sizes / (sizes - 1)).clamp(max=0.999)
+    noise = (leverages / (1 - leverages)).mean()
+    products = means @ weights
+    biases = (noise / counts - products.diagonal()) / 2
+    # So that, as in a regression to labels, a class's own mean leads the others by about 1.
+    lead = (products.diagonal().mean() - products.mean()) * len(counts) / (len(counts) - 1)
+    return weights / (lead + 1e-12), biases / (lead + 1e-12)
+
+
+def _solve_scatter(rows: Tensor, penalty: float, vectors: Tensor) -> Tensor:
+    """(rows^T rows + penalty)^-1 vectors^T, by whichever form has the smaller system."""
+    if len(rows) > rows.shape[1]:
+        system = (rows.T @ rows).double() + penalty * torch.eye(rows.shape[1])
+        return torch.linalg.solve(system, vectors.T.double()).float()
+    system = (rows @ rows.T).double() + penalty * torch.eye(len(rows))
+    duals = torch.linalg.solve(system, (rows @ vectors.T).double()).float()
+    return (vectors.T - rows.T @ duals) / penalty

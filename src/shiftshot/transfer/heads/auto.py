@@ -16,7 +16,7 @@ from torch.nn import functional as F
 
 from shiftshot.transfer.base import Head, class_means, class_shares
 from shiftshot.transfer.encoders.base import FINAL
-from shiftshot.transfer.heads._regression import centred_targets, solve_ridge
+from shiftshot.transfer.heads._regression import centred_targets, discriminant, solve_ridge
 
 LAYER_SHARES, COLOUR_SHARES = (0.0, 0.125, 0.25, 0.5, 0.75), (0.0, 0.1, 0.2)
 COLOURS = "colours"
@@ -24,6 +24,9 @@ DISTINCT = 0.3  # Classes whose final features have a lower cosine need no other
 COLOUR_PENALTY = 8.0  # In nats, for all of the share.
 LAYER_TEMPERING = 0.5  # The evidence for one layer among the others is noisy, and counts half.
 SPREAD_FLOOR = 0.3  # Added to each feature's variance, as a share of the mean one.
+# From this ratio of the classes' sizes, regression would favour the largest.
+UNEQUAL = 1.6
+SHRINKAGE = 0.4  # Of the discriminant's scatter, as a share of an example's whole variance.
 MOST_WEIGHED = 200  # Examples that the evidence is computed from.
 
 
@@ -43,23 +46,35 @@ class Auto(Head):
                 self.scale[part] = (variance + SPREAD_FLOOR * variance.mean() + 1e-12).rsqrt()
         self.shares = self._choose_shares(examples, labels)
 
-        ridges = (self.settings.ridge / (len(labels) * weights)).double()
         points, lengths = self._points(examples)
-        self.weights, duals = solve_ridge(points, centred_targets(labels), ridges)
-        self.offsets = self._offsets(examples, labels, lengths, duals)
+        counts, self.usual_lengths = labels.bincount(), None
+        if counts.max() < UNEQUAL * counts.min():
+            ridges = (self.settings.ridge / (len(labels) * weights)).double()
+            self.weights, _ = solve_ridge(points, centred_targets(labels), ridges)
+        else:
+            self.usual_lengths = (weights @ lengths.square()).sqrt()
+            self.weights, self.biases = discriminant(
+                self._points(examples, self.usual_lengths)[0], labels, SHRINKAGE
+            )
 
     def scores(self, queries: Tensor) -> Tensor:
-        points, lengths = self._points(queries)
-        return points @ self.weights + lengths.reciprocal() @ self.offsets
+        points, _ = self._points(queries, self.usual_lengths)
+        if self.usual_lengths is None:
+            return points @ self.weights
+        # An unusual picture is a long one, and should not be the surer for that.
+        return (points @ self.weights + self.biases) / points.norm(dim=1, keepdim=True).clamp(min=1)
 
     def embed(self, features: Tensor) -> Tensor:
         return self._points(features)[0]
 
-    def _points(self, rows: Tensor) -> tuple[Tensor, Tensor]:
-        """Unit vectors in which each part has its share, and each part's length before."""
+    def _points(self, rows: Tensor, usual: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        """Unit vectors in which each part has its share, and each part's length before.
+
+        With the parts' `usual` lengths, all rows are scaled alike, and are units only on average.
+        """
         parts = ((rows - self.centre) * self.scale).tensor_split(self._cuts(), 1)
         lengths = torch.stack([part.norm(dim=1) for part in parts], 1).clamp(min=1e-6)
-        factors = (self.shares.sqrt() / lengths).split(1, 1)
+        factors = (self.shares.sqrt() / (lengths if usual is None else usual[None])).split(1, 1)
         return torch.cat([part * f for part, f in zip(parts, factors, strict=True)], 1), lengths
 
     def _cuts(self) -> list[int]:
@@ -96,18 +111,6 @@ class Auto(Head):
         """Each middle layer's part in their share, by its evidence as the last one's partner."""
         evidence = log_evidence((final + layers) / 2, labels, self.settings.ridge)
         return (LAYER_TEMPERING * evidence).softmax(0).float()
-
-    def _offsets(self, examples: Tensor, labels: Tensor, lengths: Tensor, duals: Tensor) -> Tensor:
-        """What removes the bias of unequal classes from the scores: [parts, ways].
-
-        The centre holds more of a lone example's own noise than of one among many. So a query, less
-        that centre, points away from lone examples, by a known amount on average.
-        """
-        weights, spare = class_shares(labels), len(labels) - duals.shape[1]
-        apart = (examples - class_means(examples, labels)[labels]) * self.scale
-        noises = torch.stack([p.square().sum() for p in apart.tensor_split(self._cuts(), 1)])
-        excess = (weights - weights.square().sum())[:, None] / lengths
-        return (self.shares * noises / max(1, spare))[:, None] * (excess.T @ duals)
 
 
 def log_evidence(kernels: Tensor, labels: Tensor, ridge: float) -> Tensor:
