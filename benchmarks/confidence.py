@@ -1,4 +1,4 @@
-"""How far confidences can be trusted, and what answering "unknown" costs and catches.
+"""What answering "unknown" costs and catches.
 
 Give it several sets of one content. A set's strangers are the pictures of the other sets.
 """
@@ -57,10 +57,6 @@ if __name__ == "__main__":
         scores[name, (way, shot)] = measure(
             recogniser, found, foreign, way, shot, arguments.episodes
         )
-    show(
-        ["Set", *(f"{what}, {k}-shot" for k in (1, 5) for what in ("Accuracy", "Confidence"))],
-        ([name, *scores[name, (5, 1)][:2], *scores[name, (5, 5)][:2]] for name in sets),
-    )
     columns = [f"{what} at {t:g}" for t in THRESHOLDS for what in ("Lost", "Caught")]
     by_task = {task: np.mean([scores[name, task] for name in sets], 0) for task in TASKS}
     show(["Task", *columns], ([f"{w}-way, {k}-shot", *m[2:]] for (w, k), m in by_task.items()))

@@ -13,8 +13,10 @@ import sys
 import tempfile
 import threading
 import time
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import torch
@@ -27,6 +29,7 @@ from shiftshot.images.faults import Faults
 from shiftshot.images.listing import walk_images
 from shiftshot.own_images.options import Options
 from shiftshot.review.collection import Collection
+from shiftshot.review.reading import Reading
 from shiftshot.review.server import application
 from shiftshot.review.session import Session
 from shiftshot.transfer.embedding import embed
@@ -42,35 +45,42 @@ SCROLL = """async () => {
 }"""
 
 
-class Copies(Collection):
-    def __init__(self, originals: list[Path], folder: Path, count: int) -> None:
-        self.originals = originals
-        for number in range(count):
-            original = originals[number % len(originals)]
-            (folder / f"{number:06}{original.suffix}").symlink_to(original.resolve())
-        super().__init__(folder)
+class Copies(Reading):
+    """Each file is a link to an original, and is taken for a picture of its own."""
 
-    def embed(self, first: object) -> list[None]:  # type: ignore[override]
+    originals: list[Path]
+
+    def embed(self, first: object) -> Iterator[None]:
         assert self.choice
         batches = embed(
             self.originals, self.choice.recogniser.encoder, self.choice.framing, Faults()
         )
         rows = torch.cat([batch.rows for batch in batches])
-        for start in range(0, self.size, len(rows)):
-            noisy = (rows + 0.2 * rows.std(0) * torch.randn_like(rows))[: self.size - start]
+        for start in range(0, len(self.ready), len(rows)):
+            noisy = (rows + 0.2 * rows.std(0) * torch.randn_like(rows))[: len(self.ready) - start]
             self.store([*range(start, start + len(noisy))], noisy)
-        return []
+        yield
+
+
+def linked(originals: list[Path], folder: Path, count: int) -> Collection:
+    for number in range(count):
+        original = originals[number % len(originals)]
+        (folder / f"{number:06}{original.suffix}").symlink_to(original.resolve())
+    collection = Collection(folder)
+    for number in range(count):
+        collection.note(number, f"{number:032}")
+    return collection
 
 
 def timings(page: Page, session: Session) -> list[float]:
     """Medians of the seconds to the next question and to new suggestions; frames' milliseconds."""
     delays = []
     for _ in range(ANSWERS):
-        page.wait_for_selector(".guess.primary")
-        asked, started = page.get_attribute(".ask", "data-picture"), time.monotonic()
+        page.wait_for_selector("#main:enabled")
+        asked, started = page.get_attribute(".stage", "data-picture"), time.monotonic()
         page.keyboard.press("Enter")
         page.wait_for_function(
-            "id => document.querySelector('.ask').dataset.picture != id", arg=asked
+            "id => document.querySelector('.stage').dataset.picture != id", arg=asked
         )
         shown = time.monotonic()
         while session.opinions.version < session.labels.version:
@@ -83,12 +93,14 @@ def timings(page: Page, session: Session) -> list[float]:
 
 def measure(source: Path, count: int, scratch: Path) -> list[object]:
     (folder := scratch / "pictures").mkdir()
-    collection = Copies(originals := list(walk_images(source)), folder, count)
+    Copies.originals = originals = list(walk_images(source))
+    collection = linked(originals, folder, count)
     chosen = np.random.default_rng(0).choice(count, LABELLED, replace=False)
     given = {collection.files[n]: originals[n % len(originals)].parent.name for n in chosen}
-    session = Session(collection, scratch / "labels.jsonl", given, Options())
-    with closing(session), socket.create_server(("127.0.0.1", 0)) as listener:
-        session.start(len)
+    session = Session(collection, scratch / "labels.jsonl", given, Options(), len)
+    reading = mock.patch("shiftshot.review.session.Reading", Copies)
+    with reading, closing(session), socket.create_server(("127.0.0.1", 0)) as listener:
+        session.start()
         config = uvicorn.Config(
             application(session, scratch, "t"), lifespan="off", log_level="error"
         )
@@ -97,7 +109,9 @@ def measure(source: Path, count: int, scratch: Path) -> list[object]:
             time.sleep(1)
         with sync_playwright() as playwright:
             browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-            (page := browser.new_page()).goto(f"http://127.0.0.1:{listener.getsockname()[1]}/t/")
+            (page := browser.new_page()).goto(
+                f"http://127.0.0.1:{listener.getsockname()[1]}/t/#questions"
+            )
             measured = timings(page, session)
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> (
         20 if sys.platform == "darwin" else 10

@@ -160,3 +160,17 @@ def album(tmp_path):
         (tmp_path / "album" / label).mkdir(parents=True, exist_ok=True)
         Image.fromarray(image).save(tmp_path / "album" / label / f"{place}.jpg")
     return tmp_path / "album"
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        assert not os.environ.get("CI"), "needs chromium"
+        pytest.skip("needs chromium on the PATH")
+    with sync_playwright() as playwright:
+        flags = ["--disable-gpu", "--disable-background-networking", "--disable-component-update"]
+        browser = playwright.chromium.launch(executable_path=chromium, args=flags)
+        yield browser.new_context(viewport={"width": 1100, "height": 700})
+        browser.close()

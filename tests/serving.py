@@ -1,11 +1,19 @@
-"""`shiftshot review` as a process."""
+"""`shiftshot review` as a process, or from a thread."""
 
 import http.client
 import json
 import os
+import socket
 import subprocess
 import sys
+import threading
+from contextlib import closing, contextmanager
 from urllib.parse import urlsplit
+
+import anyio
+import uvicorn
+
+from shiftshot.review.server import application
 
 
 class Server:
@@ -40,3 +48,22 @@ class Server:
         origin = f"http://{urlsplit(self.address).netloc}"
         path = f"{urlsplit(self.address).path}api/{name}"
         return json.load(self.request(path, "POST", "{}", Origin=origin))
+
+
+@contextmanager
+def served(session, out, delay=lambda: 0):
+    """A session's page from a thread of this process. Each action waits for `delay()` seconds."""
+    app = application(session, out, "t")
+
+    async def slowed(scope, receive, send):
+        if scope["path"].endswith(("/label", "/edit")):
+            await anyio.sleep(delay())
+        await app(scope, receive, send)
+
+    server = uvicorn.Server(uvicorn.Config(slowed, lifespan="off", log_level="error"))
+    with closing(session), socket.create_server(("127.0.0.1", 0)) as listener:
+        session.start()
+        (thread := threading.Thread(target=server.run, args=[[listener]])).start()
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}/t/"
+        server.should_exit = server.force_exit = True
+        thread.join()

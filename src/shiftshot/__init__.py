@@ -1,8 +1,9 @@
 """Cross-domain few-shot learning on Corrupted-Omniglot and on your own images.
 
-`FewShotClassifier` labels your images, `load` opens a few-shot model that works on tensors, and
-`CorruptedOmniglot` and `corrupt` give the benchmark. `results` gives a study's results as a table.
-`TRAIN_DOMAINS` and `TEST_DOMAINS` name the benchmark's domains:
+`FewShotClassifier` labels your images, and `Inspector` finds the unusual ones from normal ones
+alone. `load` opens a few-shot model that works on tensors, and `CorruptedOmniglot` and `corrupt`
+give the benchmark. `results` gives a study's results as a table. `TRAIN_DOMAINS` and `TEST_DOMAINS`
+name the benchmark's domains:
 
 >>> len(TRAIN_DOMAINS), TEST_DOMAINS[-1]
 (10, 'zigzag')
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from shiftshot.data.corruptions.mnist_c import corrupt
     from shiftshot.data.dataset import CorruptedOmniglot
     from shiftshot.data.domains import TEST_DOMAINS, TRAIN_DOMAINS
+    from shiftshot.inspection.inspector import Inspector
     from shiftshot.methods.base import load
     from shiftshot.own_images.classifier import FewShotClassifier
     from shiftshot.studies.frames import results
@@ -30,6 +32,7 @@ _EXPORTS = {
     "load": "methods.base",
     "results": "studies.frames",
     "FewShotClassifier": "own_images.classifier",
+    "Inspector": "inspection.inspector",
 }
 __all__ = [
     "TEST_DOMAINS",
@@ -37,6 +40,7 @@ __all__ = [
     "CorruptedOmniglot",
     "FewShotClassifier",
     "InputError",
+    "Inspector",
     "corrupt",
     "load",
     "results",

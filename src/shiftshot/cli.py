@@ -8,6 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 from shiftshot.commands import label
+from shiftshot.commands.inspect import inspect
 from shiftshot.commands.review import review
 from shiftshot.common.errors import InputError, exiting_on_errors
 from shiftshot.common.processor import collect_seldom
@@ -159,6 +160,7 @@ def ship() -> None:
 
 app.command()(label.predict)
 app.command()(label.evaluate)
+app.command()(inspect)
 app.command()(review)
 
 

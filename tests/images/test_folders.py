@@ -118,7 +118,7 @@ def test_a_split_file_is_read_as_spreadsheets_save_it(tmp_path, text):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (ROWS.encode("utf-16"), "not UTF-8"),
+        (bytes(range(256)) * 9, "save it as CSV UTF-8"),
         (b"a,b\n", "no row has both"),
         (ROWS.replace("val", "dev").encode(), "line 3: 'dev' is not one of"),
         (ROWS.replace("class 0", "clas 0").encode(), "(?s)named 'clas 0'.*no split for class"),

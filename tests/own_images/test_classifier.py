@@ -166,9 +166,9 @@ def test_the_command_saves_ranks_and_abstains(run, album, as_default, tmp_path):
     assert [row["label"] for row in rows] == LABELS.tolist() and sheet.exists()
     confidences = [float(rows[0][f"confidence{rank}"]) for rank in ("", "_2", "_3")]
     assert confidences == sorted(confidences)[::-1] and sum(confidences) == pytest.approx(1, 1e-3)
-    assert (
-        run("predict", "--classifier", saved, "--unknown-below", 1, album)[1].count("unknown") == 12
-    )
+    Image.fromarray(photographs(seed=1)[0]).save(new := tmp_path / "new.png")
+    doubting = run("predict", "--classifier", saved, "--unknown-below", 1, album, new)[1]
+    assert doubting.count(",unknown,") == 1  # An example keeps its label.
 
 
 def test_evaluate_embeds_each_file_once_and_names_the_confusions(
@@ -220,7 +220,16 @@ def test_the_subject_may_be_at_the_edge_and_a_first_release_s_file_still_crops(b
     assert classifier.predict(images).tolist() == list(COLOURS)
     classifier.save(path := tmp_path / "saved")
     file = ModelFile.read(path, storage.KIND)
-    for key in ("whole", "windows", "reading", "familiar_above", "own_features", "label_type"):
+    for key in (
+        "whole",
+        "windows",
+        "reading",
+        "familiar_above",
+        "own_features",
+        "label_type",
+        "digests",
+        "usual_distance",
+    ):
         del file.spec[key]
     del file.spec["params"]["head"]
     file.write(path)
@@ -302,6 +311,6 @@ def test_a_file_in_two_classes_is_named(run, album, as_default):
 
 def test_an_example_is_decoded_once(album, as_default, monkeypatch):
     opened, real = [], Image.open
-    monkeypatch.setattr(Image, "open", lambda f, **o: opened.append(f.name) or real(f, **o))
+    monkeypatch.setattr(Image, "open", lambda f, **o: opened.append(f.getvalue()) or real(f, **o))
     FewShotClassifier().fit(files := sorted(album.rglob("*.jpg")), LABELS)
-    assert sorted(opened) == list(map(str, files))
+    assert sorted(opened) == sorted(file.read_bytes() for file in files)

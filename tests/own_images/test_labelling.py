@@ -27,6 +27,17 @@ AS_SAVED = {
     "on Windows": TABLE.replace("/", "\\").encode(),
     "decomposed": TABLE.replace("é", "e\u0301").encode(),
     "with more": f"{TABLE}scans/class 1/1.png,\nscans/class 1/2.png,unknown\n".encode(),
+    "in cp1252": TABLE.encode("cp1252"),
+    "in UTF-16": TABLE.replace(",", "\t").encode("utf-16"),
+    **{
+        header: TABLE.replace("path,label", header).encode()
+        for header in ("filename,category", "image_path,species", "Bild,Klasse", "image_name,label")
+    },
+    "by Label Studio": (
+        '"annotator","choice","id","image"\n'
+        '1,"café",7,"/data/local-files/?d=scans/class%200/0.png"\n'
+        '1,"=b",8,"/data/local-files/?d=scans/class%201/0.png"\n'
+    ).encode(),
 }
 
 
@@ -39,15 +50,20 @@ def scans(tmp_path, monkeypatch):
 @pytest.mark.parametrize("way", AS_SAVED)
 def test_a_labels_file_reads_the_same_however_it_was_saved(scans, way):
     (file := scans.with_name("labels.csv")).write_bytes(AS_SAVED[way])
-    found = {str(path): label for path, label in read_labels(file).items()}
+    found = {str(path): label for path, label in read_labels(file).labels.items()}
     assert found == {"scans/class 0/0.png": "café", "scans/class 1/0.png": "=b"}
 
 
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (TABLE.encode("cp1252"), "save it as CSV UTF-8"),
-        (TABLE.encode("utf-16-le"), "save it as CSV UTF-8"),
+        (bytes(range(256)) * 9, "save it as CSV UTF-8"),
+        (f'{TABLE}scans/class 2/0.png,"c\nscans/class 2/1.png,c\n'.encode(), "line 4: a quotation"),
+        (f"{TABLE}scans/class 2/0.png,cat, black\n".encode(), "line 4: has more cells"),
+        (f"{TABLE}scans/class 2/0.png,Café\n".encode(), "'Café' and 'café' are probably one"),
+        (f"{TABLE}scans/class 2/0.png,007\nscans/class 2/1.png,7\n".encode(), "leading zeros"),
+        (f"{TABLE}scans/class 2/0.png,#NAME?\n".encode(), "a spreadsheet's error"),
+        ((TABLE + "".join(f"{n}.png,a\n" for n in range(500))).encode(), "^500 faults"),
         (f"{TABLE}gone.png,a\n".encode(), "line 4: there is no picture 'gone.png'"),
         (f"{TABLE}scans/class 0/0.png,other\n".encode(), "line 4: .* is 'café' on line 2"),
         (TABLE.replace("label", "confidence").encode(), "needs the columns"),
@@ -66,16 +82,16 @@ def test_predict_s_own_output_once_corrected_teaches_it_and_sorts_the_pictures(r
     rows[-1][1] = "../../outside"
     with open("corrected.csv", "w", newline="") as file:
         csv.writer(file).writerows([*rows[:7], rows[-1]])
-    (taken := scans.with_name("sorted") / "class 0" / "0.png").parent.mkdir(parents=True)
+    (taken := scans.with_name("sorted") / "class 0" / "class 0_0.png").parent.mkdir(parents=True)
     taken.write_text("mine")
     for _ in range(2):
         assert not run("predict", "--labels", "corrected.csv", "--into", "sorted", "scans")[0]
-    folders = {f.name: sorted(p.name for p in f.iterdir()) for f in taken.parents[1].iterdir()}
-    plain = ["0.png", "1.png", "2.png"]
+    folders = {f.name: sorted(p.name for p in f.iterdir()) for f in taken.parents[1].glob("*/")}
+    zero, one, two = ([f"class {label}_{n}.png" for n in range(3)] for label in range(3))
     assert folders == {
-        "class 0": ["0-2.png", *plain],
-        "class 1": plain,
-        folder_name("../../outside"): plain,
+        "class 0": ["class 0_0-2.png", *zero],
+        "class 1": one,
+        folder_name("../../outside"): two,
     }
     assert taken.read_text() == "mine" and len(list(scans.rglob("*.png"))) == 9
 

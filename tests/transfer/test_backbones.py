@@ -117,6 +117,7 @@ def test_only_safetensors_are_asked_of_the_hub_at_a_pinned_revision(
 
     asked, folder = [], shutil.copytree(backbone, tmp_path / "snapshot")
     monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    monkeypatch.setattr("huggingface_hub.model_info", lambda *_, **__: None)
     monkeypatch.setattr(hf.AutoModel, "from_pretrained", lambda *_, **__: pytest.fail("opened"))
     locate(DEFAULT_BACKBONE)
     assert len(asked[0]["revision"]) == 40 and "bin" not in json.dumps(asked)

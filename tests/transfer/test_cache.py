@@ -5,11 +5,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from PIL import Image
 
+from drawings import drawings
 from photos import LABELS, photographs, write_backbone
 from shiftshot import FewShotClassifier
+from shiftshot.images.faults import Faults
+from shiftshot.images.reading import Examples
+from shiftshot.transfer.base import open_model
 from shiftshot.transfer.cache import FeatureCache
+from shiftshot.transfer.embedding import embed
 from shiftshot.transfer.encoders.backbone import BackboneEncoder
 
 
@@ -79,3 +85,23 @@ def test_a_pickled_entry_is_not_opened(tmp_path):
     cache = FeatureCache(tmp_path, "encoder")
     cache._entries.set(cache._salt + "picture", Loud())
     assert cache.get("picture") is None and not (tmp_path / "ran").exists()
+
+
+def test_an_entry_whose_bytes_are_damaged_is_not_served(tmp_path):
+    cache = FeatureCache(tmp_path, "encoder")
+    cache.put("picture", {"row": np.ones(20_000, np.float32)})
+    (file,) = tmp_path.rglob("*.val")
+    file.write_bytes(file.read_bytes()[:-4] + b"\xff" * 4)
+    assert cache.get("picture") is None
+
+
+def test_a_file_that_changes_after_it_is_decoded_gets_no_other_picture_s_features(tmp_path):
+    first, second = (row[0] for row in drawings(2, 1, seed=77))
+    first.save(path := tmp_path / "example.png")
+    examples, encoder = Examples.of([path], [0]), open_model()
+    second.save(path)
+    old, new, true = (
+        next(embed(images, encoder, encoder.framing, Faults(), cached=cached)).rows
+        for images, cached in ((examples.images, True), ([path], True), ([path], False))
+    )
+    assert torch.equal(new, true) and not torch.equal(old, true)

@@ -35,8 +35,8 @@ Device = Annotated[
 Head = Annotated[
     str,
     typer.Option(
-        help="How to learn from the features: auto, ridge, nearest_mean, logistic, subspace, "
-        "finetune or adapters."
+        help="How to learn from the features: auto, patches, ridge, nearest_mean, logistic, "
+        "subspace, finetune or adapters."
     ),
 ]
 Together = Annotated[

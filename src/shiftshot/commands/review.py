@@ -6,12 +6,16 @@ from typing import Annotated
 import typer
 
 from shiftshot.commands import label as shared
+from shiftshot.commands.inspect import FalseAlarms, Normal
+from shiftshot.common.errors import InputError
 
 
 def review(
     pictures: Annotated[Path, typer.Argument(help="The folder to label. It is never changed.")],
     support: shared.Support = None,
     labels: shared.Labels = None,
+    normal: Normal = None,
+    false_alarms: FalseAlarms = None,
     port: Annotated[int, typer.Option(min=0, max=65535, help="Default: any free one.")] = 0,
     no_browser: Annotated[
         bool, typer.Option("--no-browser", help="Only print the address.")
@@ -34,7 +38,24 @@ def review(
     study_code: shared.StudyCode = False,
 ) -> None:
     """Label a whole collection, on a local page that learns as you go."""
+    if normal and (support or labels or model or {content, ink, head} != {"auto"}):
+        raise InputError(
+            "--normal takes none of --support, --labels, --model, --content, --ink and --head"
+        )
+    if false_alarms is not None and not (normal and 0 < false_alarms < 1):
+        raise InputError("--false-alarms goes with --normal, and is a share between 0 and 1")
     from shiftshot.review.launch import serve
 
     options, browser = shared.options_of(locals()), not no_browser
-    serve(pictures, support, labels, options, journal=journal, out=out, port=port, browser=browser)
+    serve(
+        pictures,
+        support,
+        labels,
+        options,
+        normal=normal,
+        false_alarms=false_alarms,
+        journal=journal,
+        out=out,
+        port=port,
+        browser=browser,
+    )

@@ -25,6 +25,7 @@ FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "HEIF", "JPEG200
 MAX_PIXELS = 80_000_000
 WORKING_SIDE = 768  # Larger images are reduced to between this and twice this.
 LARGEST_HELD = 1 << 28  # Bytes. A larger file is read in place, and has no digest.
+NARROWEST, LONGEST = 448, 6144  # But a long one keeps this much across, up to this length.
 SHEET_FILL = 0.6  # Of its own bounding box. Bare strokes fill far less of theirs.
 _ORIENTATION = 0x0112
 # For EXIF's orientations from 2 to 8, the numbers of Pillow's transpositions.
@@ -87,9 +88,14 @@ def _decoded(file: BinaryIO, bands: Sequence[int]) -> Picture:
             return _from_pillow(whole, bands)
 
 
+def _shrinking(image: Image.Image) -> float:
+    longest, shortest = max(image.size), min(image.size)
+    return max(1, min(longest / WORKING_SIDE, max(shortest / NARROWEST, longest / LONGEST)))
+
+
 def _drafted(image: Image.Image) -> Image.Image:
     """A JPEG is then decoded at no more than the size that is needed."""
-    shrink = max(1, max(image.size) / WORKING_SIDE)
+    shrink = _shrinking(image)
     image.draft(None, (max(1, int(image.width / shrink)), max(1, int(image.height / shrink))))
     return image
 
@@ -232,7 +238,7 @@ def _from_bands(found: Bands, bands: Sequence[int]) -> Picture:
 
 def _reduced(plane: np.ndarray) -> np.ndarray:
     image = Image.fromarray(plane.astype(np.float32))
-    return np.asarray(image.reduce(max(1, max(image.size) // WORKING_SIDE)))
+    return np.asarray(image.reduce(int(_shrinking(image))))
 
 
 def _as_usual(levels: Levels, note: str | None = None) -> Picture:
@@ -253,7 +259,7 @@ def _plain(image: Image.Image) -> Picture:
     grey, profile = image.mode in ("1", "L", "LA"), image.info.get("icc_profile")
     if image.mode != "CMYK":
         image = image.convert(("L" if grey else "RGB") + "A" * image.has_transparency_data)
-    if (factor := max(image.size) // WORKING_SIDE) > 1:
+    if (factor := int(_shrinking(image))) > 1:
         image = image.reduce(factor)
     values = np.atleast_3d(np.asarray(_in_srgb(image, profile), np.float32) / 255)
     if not image.mode.endswith("A"):

@@ -100,13 +100,17 @@ def file_digest(path: str | os.PathLike[str]) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def frame(position: int, image: ImageLike, framing: Framing) -> Framed:
-    """Decode and frame one image. A fault is an InputError that names it."""
+def named_picture(position: int, image: ImageLike, bands: Sequence[int]) -> tuple[str, Picture]:
     name = file_of(image) or f"image {position}"
     try:
-        picture = _picture(image, framing.bands)
+        return name, _picture(image, bands)
     except InputError as error:
         raise InputError(str(error) if file_of(image) else f"{name}: {error}") from error
+
+
+def frame(position: int, image: ImageLike, framing: Framing) -> Framed:
+    """Decode and frame one image. A fault is an InputError that names it."""
+    name, picture = named_picture(position, image, framing.bands)
     framed, notes = framing(picture), [picture.note]
     if framing.content == "drawings":
         shown = framing.windowed(picture)

@@ -87,7 +87,8 @@ def choose(
 def is_left_to_examples(options: Options) -> bool:
     """Whether no option says or implies what the content is."""
     is_given = options.model or options.backbone or options.content != "auto"
-    return not (is_given or head_class(options.head).reads == "network")
+    head = head_class(options.head)
+    return not (is_given or head.reads == "network" or head.needs_backbone)
 
 
 def symbol_framing(options: Options) -> Framing:

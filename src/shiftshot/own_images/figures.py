@@ -1,5 +1,6 @@
 """What the pictures that `predict` and `evaluate` draw have in common."""
 
+import os
 import warnings
 from contextlib import suppress
 from pathlib import Path
@@ -23,11 +24,15 @@ def check_picture_path(option: str, path: Path | None) -> None:
     """Refuse to replace any file but a picture that was drawn here."""
     if path and (path.is_dir() or path.suffix.lower() != ".png"):
         raise InputError(f"{option}: {path} should be the name of a .png file")
-    if path and path.exists():
-        with suppress(OSError, Image.DecompressionBombError), Image.open(path) as image:
-            if image.info.get("Software") == MAKER:
-                return
+    if path and not is_replaceable(path):
         raise InputError(f"{option}: {path} exists, and shiftshot did not draw it; give a new name")
+
+
+def is_replaceable(path: Path) -> bool:
+    if path.is_file():
+        with suppress(OSError, Image.DecompressionBombError), Image.open(path) as image:
+            return image.info.get("Software") == MAKER
+    return not os.path.lexists(path)
 
 
 def new_figure(width: float, height: float, title: str) -> "Figure":

@@ -11,6 +11,7 @@ from itertools import chain
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 from torch import Tensor
 from tqdm import tqdm
 
@@ -21,6 +22,7 @@ from shiftshot.images.reading import frame
 from shiftshot.own_images import storage
 from shiftshot.own_images.classifier import FewShotClassifier
 from shiftshot.own_images.figures import check_picture_path
+from shiftshot.own_images.heat import with_heat
 from shiftshot.own_images.inputs import UNKNOWN
 from shiftshot.own_images.labels_file import as_text
 from shiftshot.own_images.sheet import Sheet
@@ -126,11 +128,8 @@ def write_labels(
             summary.far += is_far
             if sorter:
                 file, label = Path(framed.name), UNKNOWN if is_far else labels[0]
-                root = next(
-                    (q for q in queries if q != file and file.is_relative_to(q)), file.parent
-                )
                 try:
-                    sorter.place(file, root, label, framed.digest in known)
+                    sorter.place(file, label, framed.digest in known)
                 except FileNotFoundError:
                     reader.error(f"{file}: it has gone, so it was not copied")
         if outputs.sheet:
@@ -154,6 +153,7 @@ def _add_to_sheet(
     probabilities: Tensor,
 ) -> None:
     confidences, labels = probabilities.max(1)
+    sheet.has_examples = bool(examples)
     order = confidences.argsort(stable=True).tolist() if sheet.doubtful else range(len(labels))
     for place in order:
         framed, confidence = batch.images[place], float(confidences[place])
@@ -169,4 +169,9 @@ def _add_to_sheet(
                     batch.rows[place, None], labels[place, None]
                 )
                 shown.append(frame(place, examples[nearest], state.framing).image)
+        if found := state.task.where(batch.rows[place, None]):
+            (oddness,), sheet.share_of_patches = found
+            ends = float(oddness.quantile(0.95)), float(oddness.max())
+            heated = with_heat(Image.fromarray(shown[0].transpose(1, 2, 0)), oddness, *ends)
+            shown.insert(1, np.asarray(heated).transpose(2, 0, 1))
         sheet.add(os.path.basename(framed.name), shown, str(answers[place]), confidence)

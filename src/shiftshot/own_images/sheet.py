@@ -16,7 +16,8 @@ class Sheet:
 
     def __init__(self, doubtful: bool = False) -> None:
         self.doubtful, self.total = doubtful, 0
-        self._paired = False
+        self.has_examples = False
+        self.share_of_patches: float | None = None  # In the answers, if the head marks any.
         self._ranked: list[tuple[float, str, np.ndarray]] = []
 
     @property
@@ -29,8 +30,8 @@ class Sheet:
         return self.doubtful and confidence < self._ranked[-1][0]
 
     def add(self, name: str, pictures: list[np.ndarray], label: str, confidence: float) -> None:
-        """`pictures` are the query, and its nearest example if that is at hand."""
-        self.total, self._paired = self.total + 1, len(pictures) > 1
+        """`pictures` are the query, and its map and its nearest example if there are such."""
+        self.total += 1
         if self.has_room(confidence):
             caption = f"{short(name)}\n→ {short(label)} ({confidence:.0%})"
             entry = confidence * self.doubtful, caption, side_by_side(pictures)
@@ -39,6 +40,11 @@ class Sheet:
 
     def save(self, path: Path) -> None:
         which = "least confident " * self.doubtful
-        title = "Each query as the model saw it" + ", beside its nearest example" * self._paired
+        title = (
+            "Each query as the model saw it" + ", beside its nearest example" * self.has_examples
+        )
         title += f" ({which}{len(self._ranked)} of {self.total})"
-        save_grid(self.entries, title, COLUMNS, path)
+        if (share := self.share_of_patches) is None:
+            return save_grid(self.entries, title, COLUMNS, path)
+        title += f".\nThe marked patches have a share of {share:.0%} in each answer"
+        return save_grid(self.entries, title, 3, path)

@@ -37,6 +37,15 @@ def folder_name(label: str, is_shared: bool = False) -> str:
     return f"{plain.replace('.', '_')}-{digest}"
 
 
+def copy_name(picture: Path, inputs: Sequence[Path]) -> tuple[str, str]:
+    """A plain stem and suffix. The stem also has the picture's subfolders, such as its card."""
+    root = next((path for path in inputs if picture.parent.is_relative_to(path)), picture.parent)
+    if sum(map(os.path.isdir, inputs[:100])) > 1 and root in inputs:
+        root = root.parent
+    stem = "_".join([*picture.parent.relative_to(root).parts, picture.stem])
+    return _plain(stem), picture.suffix[:1] + _plain(picture.suffix[1:])[:12]
+
+
 def check_folder(into: Path, inputs: Iterable[Path], support: Path | None) -> None:
     if into.exists() and not into.is_dir():
         raise InputError(f"--into: {into} is not a folder")
@@ -51,8 +60,9 @@ def check_folder(into: Path, inputs: Iterable[Path], support: Path | None) -> No
 
 class Sorter:
     def __init__(self, into: Path, labels: Iterable[str], inputs: Sequence[Path] = ()) -> None:
-        """No copy goes into the folders `inputs`, unless `into` is itself within one."""
-        self.into, self.left = into, 0  # Pictures that stay where a person has put them.
+        """`inputs` are the files and folders that the pictures come from."""
+        self.into, self.inputs = into, inputs
+        self.left = 0  # Pictures that stay where a person has put them.
         if not (into.exists() and any(into.iterdir())):
             mark_as_output(into)
         self._folders = _folders(into, list(dict.fromkeys(labels)))
@@ -73,20 +83,14 @@ class Sorter:
                 for file in filter(Path.is_file, folder.iterdir()):
                     self._by_size[file.stat().st_size].append(file)
 
-    def place(self, picture: Path, root: Path, label: str, by_person: bool) -> None:
-        """The copy's name also has the folders between `root` and the picture, such as its card."""
+    def place(self, picture: Path, label: str, by_person: bool) -> None:
         folder, digest = self._folders[label], file_digest(picture)
         if folder.is_symlink():
             raise InputError(f"{folder} is a link, which could lead out of {self.into}")
         alike = self._by_size[picture.stat().st_size]
         copies = [file for file in alike if self._digest(file) == digest]
         if not copies:
-            between = (
-                picture.parent.relative_to(root).parts
-                if picture.parent.is_relative_to(root)
-                else ()
-            )
-            target = _free_name(folder, "_".join([*between, picture.stem]), picture.suffix)
+            target = _free_name(folder, *copy_name(picture, self.inputs))
             with atomic(target) as partial:
                 shutil.copyfile(picture, partial)
                 os.utime(partial, ns=(picture.stat().st_atime_ns, picture.stat().st_mtime_ns))
@@ -131,6 +135,5 @@ def _plain(name: str) -> str:
 
 def _free_name(folder: Path, stem: str, suffix: str) -> Path:
     """A name that another picture has taken gets a number."""
-    stem, suffix = _plain(stem), suffix[:1] + _plain(suffix[1:])[:12]
     names = (f"{stem}-{number}{suffix}" if number > 1 else stem + suffix for number in count(1))
     return next(folder / name for name in names if not os.path.lexists(folder / name))

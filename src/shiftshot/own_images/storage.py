@@ -6,6 +6,7 @@ holds no picture, unless the recogniser takes pixels and the user allows that.
 """
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -13,6 +14,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 import torch
 from pydantic import PositiveFloat
+from torch import Tensor
 from torch.nn import functional as F
 
 from shiftshot.common.config import Config, parse
@@ -95,13 +97,15 @@ def holds_pictures(recogniser: Recogniser) -> bool:
     return isinstance(recogniser.encoder, ModelEncoder)
 
 
-def check_target(path: Path, option: str = "save") -> None:
-    """Refuse to replace any file but a saved classifier."""
+def check_target(path: Path, option: str = "save", kind: str = KIND) -> None:
+    """Refuse to replace any file but one of that kind."""
     if path.exists() and (path.is_dir() or path.stat().st_size):
         try:
-            ModelFile.read(path, KIND)
+            ModelFile.read(path, kind)
         except InputError:
-            raise InputError(f"{option}: {path} exists and is not a saved classifier") from None
+            raise InputError(
+                f"{option}: {path} exists and is not a saved {kind.split()[-1]}"
+            ) from None
 
 
 def write(
@@ -136,7 +140,10 @@ def write(
         tensors |= encoder.model.state_dict(prefix=WEIGHTS)
     else:
         assert isinstance(encoder, BackboneEncoder)
-        header |= {"backbone": _name(encoder), "own_features": type(encoder) is BackboneEncoder}
+        header |= {
+            "backbone": lasting_name(encoder),
+            "own_features": type(encoder) is BackboneEncoder,
+        }
         tensors["signature"] = encoder.signature
     ModelFile(KIND, header, tensors).write(path)
 
@@ -189,19 +196,30 @@ def _encoder(
         model = rebuild(inner, path, lambda spec: build(parse(Spec, spec, "spec")))
         model.eval().requires_grad_(False).to(Hardware(device=device).torch_device())
         return as_encoder(model, model.spec.method)
-    name = moved or header.backbone
+    opened = open_backbone if header.own_features else FirstBackbone
+    return reopened(
+        path,
+        moved or header.backbone,
+        file.tensors["signature"],
+        lambda name: opened(name, device, header.size),
+    )
+
+
+def reopened(
+    path: Path | str, name: str, signature: Tensor, opened: Callable[[str], BackboneEncoder]
+) -> BackboneEncoder:
+    """The backbone that a saved file names, if it is still the same network."""
     if Path(name).is_absolute() and not Path(name).is_dir():
         raise InputError(
             f"{path}: its backbone is no longer in {name}; give its folder as --backbone"
         )
-    encoder = (open_backbone if header.own_features else FirstBackbone)(name, device, header.size)
-    now, then = encoder.signature, file.tensors["signature"]
-    if now.shape != then.shape or F.cosine_similarity(now, then) < 0.99:
+    now = (encoder := opened(name)).signature
+    if now.shape != signature.shape or F.cosine_similarity(now, signature) < 0.99:
         raise InputError(f"{path}: the backbone {name} has changed since; fit it again")
     return encoder
 
 
-def _name(encoder: BackboneEncoder) -> str:
+def lasting_name(encoder: BackboneEncoder) -> str:
     if (folder := Path(encoder.name)).is_dir():
         return str(folder.resolve())
     pinned = "@" in encoder.name or encoder.name in REVISIONS

@@ -13,7 +13,7 @@ CHECKS = 30
 
 
 class Advice(NamedTuple):
-    view: Literal["groups", "questions", "mislabelled", "check", "export", "wait"]
+    view: Literal["groups", "questions", "unusual", "mislabelled", "check", "export", "wait"]
     words: str
 
 
@@ -36,9 +36,7 @@ def advise(facts: Facts) -> Advice:
     has_moved_on = facts.can_guess and (facts.has_examples or len(facts.agreed) >= STREAK / 2)
     if facts.groups and not has_moved_on:
         return Advice("groups", f"Name groups of look-alikes. {_count(facts.groups)} left.")
-    streak = next(
-        (n for n, agreed in enumerate(facts.agreed[::-1]) if not agreed), len(facts.agreed)
-    )
+    streak = _streak(facts.agreed)
     is_poor = facts.estimate is not None and facts.estimate.share < GOOD
     needed = LONG_STREAK if is_poor else STREAK
     if facts.unlabelled and (streak < needed or not facts.can_guess):
@@ -59,6 +57,22 @@ def advise(facts: Facts) -> Advice:
             "check", "The checks found wrong labels. Look through each class, and correct them."
         )
     return Advice("export", "More labelling would gain little. Export the labels.")
+
+
+def advise_inspection(facts: Facts, are_normal: Sequence[bool]) -> Advice:
+    """`are_normal` has each of the person's labels in turn."""
+    if facts.waiting == facts.pictures:
+        return Advice("wait", "The normal pictures are being read.")
+    if facts.unlabelled and (_streak(are_normal) < STREAK or facts.waiting):
+        words = f"Label the most unusual until {STREAK} in a row are normal."
+        return Advice("unusual", f"{words} So far: {_streak(are_normal)}.")
+    return Advice("export", "The rest are less unusual than those. Export the labels.")
+
+
+def _streak(outcomes: Sequence[bool]) -> int:
+    return next(
+        (count for count, outcome in enumerate(outcomes[::-1]) if not outcome), len(outcomes)
+    )
 
 
 def _count(number: int) -> str:

@@ -73,18 +73,20 @@ def export(session: Session, out: Path, folders: Folders) -> dict[str, object]:
         (partial / "labels.csv").write_bytes(table(rows))
         sources = {"all": (PERSON, MODEL), "person": (PERSON,), "none": ()}[folders]
         if copied := [row for row in rows if row.cells.source in sources]:
-            sorter = Sorter(partial / "classes", (cells.label for _, cells in copied))
+            sorter = Sorter(
+                partial / "classes",
+                (cells.label for _, cells in copied),
+                [session.collection.folder],
+            )
             for file, cells in copied:
                 try:
-                    sorter.place(
-                        file, session.collection.folder, cells.label, cells.source == PERSON
-                    )
+                    sorter.place(file, cells.label, cells.source == PERSON)
                 except FileNotFoundError:
                     notes.append(f"{file} has gone, so it was not copied.")
         try:
             session.save_model(partial)
         except InputError as error:
-            notes.append(f"There is no classifier: {error}")
+            notes.append(f"The model was not saved: {error}")
         target = next(path for n in count(1) if not (path := out / f"export-{n}").exists())
         partial.rename(target)
     finally:

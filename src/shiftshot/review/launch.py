@@ -11,11 +11,14 @@ from pathlib import Path
 
 from shiftshot.common.errors import InputError
 from shiftshot.images.faults import Faults, printable
+from shiftshot.inspection.inspector import Inspector
+from shiftshot.inspection.layout import normal_files, to_inspect
 from shiftshot.own_images.examples import labelled_files
 from shiftshot.own_images.options import Options
 from shiftshot.own_images.sorting import folder_name
 from shiftshot.review.collection import Collection
 from shiftshot.review.export import clear_unfinished
+from shiftshot.review.inspection import Inspection
 from shiftshot.review.opening import usual_journal
 from shiftshot.review.session import Session
 from shiftshot.transfer.head import head_class
@@ -29,6 +32,8 @@ def serve(
     labels: Path | None,
     options: Options,
     *,
+    normal: Path | None,
+    false_alarms: float | None,
     journal: Path | None,
     out: Path | None,
     port: int,
@@ -49,14 +54,23 @@ def serve(
     if support and out.resolve().is_relative_to(support.resolve()):
         raise InputError(f"--out: {out} is among the examples; name another folder")
     clear_unfinished(out)
-    collection = Collection(pictures, leaving_out=out)
+    collection = Collection(to_inspect(pictures) if normal else pictures, leaving_out=out)
     given = labelled_files(support, labels, options, Faults(as_they_come=True), [pictures])
     try:
         listener = socket.create_server((LOOPBACK, port))
     except OSError as error:
         raise InputError(f"--port: {port} cannot be used ({error.strerror})") from error
     journal = journal or usual_journal(collection)
-    with listener, closing(Session(collection, journal, given, options, _tell)) as session:
+
+    def opened() -> Session:
+        if not normal:
+            return Session(collection, journal, given, options, _tell)
+        own = options.model_dump(include={"backbone", "size", "device", "channels"})
+        inspector = Inspector(**own)
+        inspector.set_params(false_alarms=false_alarms or inspector.false_alarms)
+        return Inspection(collection, journal, inspector, normal_files(normal, Faults(True)), _tell)
+
+    with listener, closing(opened()) as session:
         token = secrets.token_urlsafe(24)
         address = f"http://{LOOPBACK}:{listener.getsockname()[1]}/{token}/"
         print(address, flush=True)

@@ -39,6 +39,9 @@ class Opinions:
     suspects: dict[int, str] = field(default_factory=dict)  # With the likelier label.
     taught: list[int] = field(default_factory=list)
     task: FittedTask | None = None
+    # An inspector has no probabilities, and its scores change as pictures are scored again.
+    sureness: np.ndarray | None = None
+    passes: int = 0
 
     def guesses(self, number: int) -> list[Guess]:
         pairs = zip(self.ranked[number], self.chances[number], strict=True) if self.classes else ()
@@ -52,7 +55,8 @@ class Opinions:
         if label not in self.classes:
             return np.empty(0, int)
         numbers = np.flatnonzero(self.ranked[:, 0] == self.classes.index(label))
-        return numbers[np.argsort(-self.chances[numbers, 0], kind="stable")]
+        sureness = self.chances[:, 0] if self.sureness is None else self.sureness
+        return numbers[np.argsort(-sureness[numbers], kind="stable")]
 
 
 def examples_among(marks: Mapping[int, Mark], reading: Reading) -> dict[int, str]:

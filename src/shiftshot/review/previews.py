@@ -10,13 +10,13 @@ from shiftshot.images.decoding import read_picture
 from shiftshot.images.framing import dark_on_light
 from shiftshot.review.session import Session
 
-Kind = Literal["small", "large", "seen"]
-SIDES = {"small": 256, "large": 1536, "seen": 256}
+Kind = Literal["small", "large", "seen", "map"]
+SIDES = {"small": 256, "large": 1536, "seen": 256, "map": 1536}
 
 
 def preview(session: Session, number: int, kind: Kind) -> bytes:
     """A JPEG. `seen` is what the model was given."""
-    framing = session.reading.choice and session.reading.choice.framing
+    framing = session.framing
     picture = read_picture(session.collection.files[number], framing.bands if framing else ())
     if framing and kind == "seen":
         pixels = framing(picture).transpose(1, 2, 0)
@@ -27,6 +27,7 @@ def preview(session: Session, number: int, kind: Kind) -> bytes:
         shades = dark_on_light(picture, "dark") if is_hidden else picture.pixels
         pixels = (255 * shades + 0.5).astype(np.uint8)
     image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+    image = (session.map_of(number) if kind == "map" else None) or image
     image.thumbnail((SIDES[kind],) * 2)
     image.save(content := io.BytesIO(), "JPEG", quality=88 if max(image.size) > 100 else 98)
     return content.getvalue()

@@ -47,7 +47,7 @@ def application(session: Session, out: Path, token: str) -> ASGIApp:
         if kind not in SIDES or number >= len(session.collection.files):
             return Response(status_code=404)
         # A deep image looks otherwise once the examples have set its window.
-        settled = bool(session.reading.choice)
+        settled = bool(session.framing)
         made = partial(preview, session, number, kind)
         made = partial(small, number, settled) if kind == "small" else made
         content = await to_thread.run_sync(made, limiter=decoders)

@@ -8,8 +8,10 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 import numpy as np
+from PIL import Image
 
 from shiftshot.common.errors import InputError
+from shiftshot.images.framing import Framing
 from shiftshot.images.kinds import Content
 from shiftshot.own_images import storage
 from shiftshot.own_images.choosing import is_left_to_examples
@@ -39,6 +41,8 @@ class Answer(NamedTuple):
 
 
 class Session:
+    inspecting = False
+
     def __init__(
         self,
         collection: Collection,
@@ -95,8 +99,7 @@ class Session:
         with self._learning:
             with self._editing:
                 marks, version, reading = self.marks(), self.labels.version, self.reading
-            known = self.opinions.reading, self.opinions.version, self.opinions.embedded
-            if (reading, version, reading.ready.sum()) != known:
+            if self._is_behind(reading, version):
                 self.opinions = self._form_opinions(reading, marks, version)
             return self.opinions
 
@@ -198,10 +201,22 @@ class Session:
     def can_choose(self) -> bool:
         return is_left_to_examples(self.options)
 
+    @property
+    def framing(self) -> Framing | None:
+        return self.reading.choice.framing if self.reading.choice else None
+
+    def map_of(self, number: int) -> Image.Image | None:
+        """The picture under a map of where it is unusual, if the model has one."""
+        return None
+
     def checked(self, number: int) -> int:
         if not 0 <= number < len(self.collection.files):
             raise InputError(f"There is no picture {number}.")
         return number
+
+    def _is_behind(self, reading: Reading, version: int) -> bool:
+        known = self.opinions.reading, self.opinions.version, self.opinions.embedded
+        return (reading, version, reading.ready.sum()) != known
 
     def _form_opinions(self, reading: Reading, marks: Mapping[int, Mark], version: int) -> Opinions:
         return form_opinions(reading, marks, version)

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from shiftshot.review.advice import Facts, advise
+from shiftshot.inspection.command import NORMAL
+from shiftshot.review.advice import Facts, advise, advise_inspection
 from shiftshot.review.changes import Mark
 from shiftshot.review.estimate import FEWEST_CHECKED, Estimate, share_right
 from shiftshot.review.groups import CLUSTERED, SHOWN, look_alikes
@@ -31,6 +32,8 @@ class Views:
         """Without a model, they are drawn at random."""
         marks, ready = self.session.marks(), self.session.reading.ready
         asked = [number for number in self.session.opinions.questions if number not in marks]
+        if self.session.inspecting:
+            return asked
         others = (n for n in self.collection.shuffled if ready[n] and n not in marks)
         return list(dict.fromkeys([*asked, *islice(others, max(0, AHEAD - len(asked)))]))
 
@@ -45,6 +48,8 @@ class Views:
 
     def groups(self, marks: Mapping[int, Mark]) -> list[list[int]]:
         """The middles of the clusters in which no picture has a label yet."""
+        if not self.session.reading.choice:
+            return []
         with self._grouping:
             reading, (earlier, count, groups) = self.session.reading, self._grouped
             now = min(CLUSTERED, int(reading.ready[: self.collection.size].sum()))
@@ -139,6 +144,9 @@ class Views:
             checks=sum(tally.values()),
             estimate=estimate,
         )
+        advice = advise(facts)
+        if session.inspecting:
+            advice = advise_inspection(facts, [mark.label == NORMAL for mark in marks.values()])
         return {
             "pictures": size,
             "labelled": len(inside),
@@ -152,10 +160,11 @@ class Views:
             "suspects": suspects,
             "checks": tally,
             "estimate": estimate and estimate._asdict(),
-            "advice": advise(facts)._asdict(),
+            "advice": advice._asdict(),
+            "inspecting": session.inspecting,
             **{"undo": undo, "redo": redo, "version": version},
-            "learned": [opinions.version, opinions.embedded],
-            "content": reading.choice and reading.choice.framing.content,
+            "learned": [opinions.version, opinions.embedded, opinions.passes],
+            "content": session.framing and session.framing.content,
             "can_choose": session.can_choose,
         }
 

@@ -11,7 +11,7 @@ from torch.nn import functional as F
 
 from shiftshot.transfer.copies import representatives
 from shiftshot.transfer.encoders.base import FINAL, Task
-from shiftshot.transfer.head import class_means
+from shiftshot.transfer.head import Head, class_means
 from shiftshot.transfer.together import scored_together
 
 if TYPE_CHECKING:
@@ -60,6 +60,11 @@ class FittedTask:
             familiarity = familiarity * queries.flatten(1).any(1)
         scores = self.scores(queries, together) * softening[:, None]
         return Answers(self.calibration.probabilities(scores, familiarity), familiarity)
+
+    @torch.no_grad()
+    def where(self, queries: Tensor) -> tuple[Tensor, float] | None:
+        """As a head's."""
+        return self._head.where(self._features(queries)) if isinstance(self._head, Head) else None
 
     def nearest_cosines(self, queries: Tensor) -> Tensor:
         """How like each query the likest example is, in no task in particular."""

@@ -43,6 +43,7 @@ class Head:
     # `final`: the encoder's own output. `parts`: whole rows, as `encoder.parts` describes them.
     # `network`: it back-propagates, so it gets the rows of `encoder_for` and runs the rest itself.
     reads: ClassVar[Literal["final", "parts", "network"]] = "final"
+    needs_backbone: ClassVar[bool] = False  # As one that reads the `network` always does.
     sharpness: ClassVar[float] = 11.0  # The factor that usually turns its scores into logits.
 
     def __init__(self, settings: Any, encoder: Encoder, prior: Tensor | None = None) -> None:
@@ -59,6 +60,10 @@ class Head:
     def embed(self, features: Tensor) -> Tensor:
         """Unit vectors, in the space where it compares images."""
         return F.normalize(features, dim=1)
+
+    def where(self, queries: Tensor) -> tuple[Tensor, float] | None:
+        """If it picks out parts of a picture: maps [queries, rows, columns], and their share."""
+        return None
 
     @classmethod
     def encoder_for(cls, encoder: Encoder, settings: Any) -> Encoder:

@@ -3,8 +3,9 @@
 import hashlib
 import inspect
 import json
+import math
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from itertools import accumulate, pairwise
@@ -162,21 +163,51 @@ class BackboneEncoder(Encoder):
             return pooled.flatten(1).float()
         return self._cells(last).mean(1)
 
+    def _described(self, images: Tensor) -> dict[str, Tensor]:
+        return self.described_with_cells(images, ())[0]
+
     @torch.no_grad()
     @true_float32()
     @device_faults_named()
-    def _described(self, images: Tensor) -> dict[str, Tensor]:
-        self._load()
-        has_layers = not self._timm or hasattr(self._timm, "forward_intermediates")
-        output = self.output(images, output_hidden_states=has_layers)
-        parts, layers = {FINAL: self.final(output)}, output.get("hidden_states") or ()
+    def described_with_cells(
+        self, images: Tensor, depths: Sequence[float]
+    ) -> tuple[dict[str, Tensor], list[Tensor]]:
+        """A row's parts, and from the same pass what `cells` gives."""
+        output, layers = self._layers(images)
+        parts = {FINAL: self.final(output)}
         for place in sorted({round(depth * (len(layers) - 1)) for depth in DEPTHS if layers}):
             cells = self._cells(layers[place].float())
             cells = F.layer_norm(cells, cells.shape[-1:])
             mean = cells.mean(1)
             spread = (cells.square().mean(1) - mean.square()).clamp(min=0).sqrt()
             parts |= {f"layer_{place}_mean": mean, f"layer_{place}_spread": spread}
-        return parts | {"colours": colour_quantiles(images).to(self.device)}
+        parts["colours"] = colour_quantiles(images).to(self.device)
+        return parts, self._unit_cells(output, layers, depths)
+
+    @torch.no_grad()
+    @true_float32()
+    @device_faults_named()
+    def cells(self, images: Tensor, depths: Sequence[float]) -> list[Tensor]:
+        """For each depth up to 1, a unit vector for each patch: [images, rows, columns, width]."""
+        return self._unit_cells(*self._layers(images), depths)
+
+    def _layers(self, images: Tensor) -> tuple[Any, Sequence[Tensor]]:
+        self._load()
+        has_layers = not self._timm or hasattr(self._timm, "forward_intermediates")
+        output = self.output(images, output_hidden_states=has_layers)
+        return output, output.get("hidden_states") or ()
+
+    def _unit_cells(
+        self, output: Any, layers: Sequence[Tensor], depths: Sequence[float]
+    ) -> list[Tensor]:
+        every, found = [*layers[:-1], output.last_hidden_state], []
+        for depth in depths:
+            cells = self._cells(every[round(depth * (len(every) - 1))].float())
+            if (side := math.isqrt(cells.shape[1])) ** 2 != cells.shape[1]:
+                raise InputError(f"backbone: {self.name} gives no square map of patches")
+            units = F.normalize(cells - cells.mean(-1, keepdim=True), dim=-1)
+            found.append(units.unflatten(1, (side, side)))
+        return found
 
     def _cells(self, layer: Tensor) -> Tensor:
         """[images, cells, channels], from a map or from tokens."""

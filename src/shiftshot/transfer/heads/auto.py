@@ -37,7 +37,7 @@ class Auto(Head):
     reads = "parts"
 
     def fit(self, examples: Tensor, labels: Tensor) -> None:
-        self.parts = self.encoder.parts
+        self.parts = self._parts()
         weights = class_shares(labels)
         self.centre, self.scale = weights @ examples, torch.ones(examples.shape[1])
         for name, part in self.parts.items():
@@ -77,6 +77,9 @@ class Auto(Head):
         factors = (self.shares.sqrt() / (lengths if usual is None else usual[None])).split(1, 1)
         return torch.cat([part * f for part, f in zip(parts, factors, strict=True)], 1), lengths
 
+    def _parts(self) -> dict[str, slice]:
+        return self.encoder.parts
+
     def _cuts(self) -> list[int]:
         return [part.start for part in list(self.parts.values())[1:]]
 
@@ -90,7 +93,7 @@ class Auto(Head):
         if shots == 1:  # The labels then say nothing: any features tell the examples apart.
             return torch.tensor([1 - expected, expected, 0]) @ members
 
-        chosen = _some_of_each(labels)
+        chosen = some_of_each(labels)
         parts = ((examples[chosen] - self.centre) * self.scale).tensor_split(self._cuts(), 1)
         kernels = torch.stack([(unit := F.normalize(part, dim=1)) @ unit.T for part in parts])
         members[1, kinds == 1] = self._weigh_layers(
@@ -130,7 +133,7 @@ def _expected_share(final: Tensor, labels: Tensor, shots: float) -> float:
     return min(0.25, max(0.0, 0.8 * (likeness - DISTINCT))) * min(2.4, shots**0.3)
 
 
-def _some_of_each(labels: Tensor) -> Tensor:
+def some_of_each(labels: Tensor) -> Tensor:
     counts = labels.bincount()
     each = max(5, MOST_WEIGHED // len(counts))
     largest = counts.argsort(descending=True, stable=True)[: MOST_WEIGHED // each]

@@ -98,12 +98,6 @@ export class Unusual extends Queue {
   stays = ({ label }) => label === null;
   caption = labelOrGuess;
 
-  // What was marked as normal has joined the examples, and may explain others.
-  onState(earlier) {
-    const isAtTop = this.cursor <= 0 && !this.selected.size && !ui.large && !this.box?.matches(":hover");
-    if (`${earlier.learned}` !== `${ui.state.learned}` && (!this.pictures.length || (isAtTop && !this.isTouched))) this.load();
-  }
-
   draw() {
     const words = "Look closer to see where each one differs. What you mark as normal joins the examples.";
     return html`<${Heading} title="The most unusual first" words=${words}>

@@ -1,0 +1,1 @@
+"""Learning from normal pictures alone, and showing where the others differ."""
