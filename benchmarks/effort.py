@@ -75,7 +75,10 @@ def from_nothing(folder: Path, seed: int, scratch: Path) -> list[float]:
                 for row, (_, name) in zip(answers(session), files, strict=True)
             ]
         )
-    return [*(person.actions[v] for v in ("groups", "questions", "mislabelled", "check")), right]
+    return [
+        *(person.actions[v] for v in ("groups", "questions", "mislabelled", "check")),
+        float(right),
+    ]
 
 
 def until_found(folder: Path, missing: str, scratch: Path) -> int:
@@ -92,9 +95,9 @@ def until_found(folder: Path, missing: str, scratch: Path) -> int:
             session.read()
             session.learn()
             if person.truth[number := person.views.questions()[0]] == missing:
-                break
+                return question
             person.say([number], "asked")
-    return question
+    return session.collection.size
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ def in_bursts(auto: Recogniser, found: EncodedSet, visits: int, seed: int) -> li
 
 
 def lopsided(auto: Recogniser, found: EncodedSet, many: int, seed: int) -> list[float]:
-    """Balanced accuracy, and the recall of the class with many examples: `good`, if there is one."""
+    """Balanced accuracy, and the recall of the larger class, which is `good` if there is one."""
     rng, members = np.random.default_rng(seed), found.domains[""]
     classes = sorted(rng.permutation(sorted(members))[:2].tolist(), key=lambda name: name != "good")
     large, small = (rng.permutation(members[name]) for name in classes)

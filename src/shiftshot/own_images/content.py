@@ -42,7 +42,7 @@ def content_of(
     if looks and drawn <= PLAINLY_PHOTOS * len(looks):
         return "photos", reason
     guess: Content = "drawings"
-    if counts["detailed"] and counts["detailed"] >= counts["symbol"]:
+    if counts["detailed"] and 2 * counts["detailed"] >= counts["symbol"]:
         guess, reason = "photos", f"{reason}, but {counts['detailed']} are no plain symbols"
     elif counts["symbol"] < FEWEST_SYMBOLS * len(looks):
         guess = "photos"

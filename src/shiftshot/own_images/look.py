@@ -56,9 +56,10 @@ def looks_drawn(picture: Picture) -> bool:
 
 
 PLAIN_PAPER = 0.12  # How much the paper of a cell varies, against the darkness of its ink.
+MOST_TINT = 0.2  # How far the channels of its ink differ, each as a share of the paper's.
 SURVIVING = 0.87  # The share of a drawing's lines, below which it is a sketch and not a symbol.
-# Lines whose widths and whose darkness both vary by more than these were not made by one pen.
-EVEN_WIDTH, EVEN_DARKNESS = 1.35, 0.14
+# No pen leaves this share of its marks faint and away from its lines, which vary so in darkness.
+FAINT_PARTS, EVEN_DARKNESS = 0.015, 0.12
 # A pattern fills its picture, with lines of many widths that are this many times its side in all.
 PATTERN_WIDTH, PATTERN_LENGTH = 1.6, 3.5
 FINE_PEN = 0.03  # Of a drawing's size. A broader one's lines all survive.
@@ -71,7 +72,8 @@ def is_symbol_in_cell(picture: Picture, framing: Framing) -> bool:
         return False
     dark, strokes = darkness(shades, crop_paper(shades)), found.ink >= 0.7 * found.ink.max()
     paper = middle(dark, 0.75)[~middle(dilated(found.ink, 2), 0.75).astype(bool)]
-    if paper.size < dark.size / 8:
+    tint = page[strokes].mean(0) / (np.median(page, (0, 1)) + 0.01)
+    if paper.size < dark.size / 8 or np.ptp(tint) > MOST_TINT:
         return False
     return bool(paper.std() < PLAIN_PAPER * (dark[strokes].mean() - paper.mean()))
 
@@ -92,12 +94,14 @@ def is_of_one_pen(picture: Picture, framing: Framing) -> bool:
     fills = side > 0.95 * max(shades.shape) and lines.sum() > PATTERN_LENGTH * side
     if fills and widest > PATTERN_WIDTH * usual:
         return False
-    # On a photographed page the light varies, and a fine pen's line with it.
-    paper = np.quantile(shades, 0.75)
-    along = ndimage.maximum_filter(paper - shades, 3)[lines]
-    is_cut_out = (np.abs(shades - paper) < 0.01).mean() > 0.5
-    uneven = widest > EVEN_WIDTH * usual and along.std() > EVEN_DARKNESS * along.mean()
-    return not (uneven and (is_cut_out or widest > 2 * usual))
+    if (shades > 0.99).mean() < 0.5:  # On a photographed page, the light and the paper vary too.
+        return True
+    along = ndimage.maximum_filter(1 - shades, 3)[lines]
+    dark = (1 - shades) / np.quantile(along, 0.9)
+    away = ndimage.distance_transform_edt(dark < 0.5) > 1.5 * usual + 1
+    return bool(
+        away[dark > 0.06].mean() < FAINT_PARTS or along.std() < EVEN_DARKNESS * along.mean()
+    )
 
 
 def surviving_share(picture: Picture, framing: Framing) -> float:

@@ -103,6 +103,9 @@ class FittedTask:
         if recogniser.uses_own_task:
             return recogniser.encoder.own_task(self.inputs, self.labels)
         head = recogniser.head(recogniser.settings, recogniser.encoder, recogniser.prior)
+        first = representatives(self.groups)
+        differs = (self.inputs != self.inputs[first[self.groups]]).flatten(1).any(1)
+        head.in_bursts = len(self.groups[differs].unique()) / len(first)
         head.fit(*self._taught)
         return head
 

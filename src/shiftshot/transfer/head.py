@@ -46,6 +46,8 @@ class Head:
     needs_backbone: ClassVar[bool] = False  # As one that reads the `network` always does.
     sharpness: ClassVar[float] = 11.0  # The factor that usually turns its scores into logits.
 
+    in_bursts = 0.0  # The share of its examples that are each the mean of several frames.
+
     def __init__(self, settings: Any, encoder: Encoder, prior: Tensor | None = None) -> None:
         self.settings, self.encoder, self.prior = settings, encoder, prior
 

@@ -59,6 +59,7 @@ class Shortlist:
         self.encoder, self.examples = encoder, examples
         self.wholes = self.embed(examples).contiguous()
         self.means = F.normalize(class_means(self.wholes, labels), dim=1)
+        self.means *= _amends_for_few(self.wholes, labels)[:, None]
         members = labels.argsort(stable=True).split(labels.bincount().tolist())
         spread = [rows[:: -(-len(rows) // MOST_MEMBERS)] for rows in members]
         self.members = pad_sequence(spread, batch_first=True, padding_value=-1)
@@ -94,3 +95,15 @@ class Shortlist:
         least = corrections.amin(1, keepdim=True)
         gains = (corrections - least).nan_to_num(0, 0).clamp(min=0)
         return alike.scatter_add(1, classes, (1 - WHOLE_SHARE) * gains)
+
+
+def _amends_for_few(units: Tensor, labels: Tensor) -> Tensor:
+    """A factor for each mean. One of few examples is partly noise, and less like any query."""
+    counts = labels.bincount()
+    if counts.min() == counts.max():
+        return torch.ones(len(counts))
+    pairs = counts * (counts - 1)
+    sums = class_means(units, labels) * counts[:, None]
+    alike = ((sums.square().sum(1) - counts) / pairs)[pairs > 0].mean().clamp(0.1, 1)
+    lengths = (alike + (1 - alike) / counts).sqrt()
+    return lengths / lengths.min()

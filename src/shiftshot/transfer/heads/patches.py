@@ -107,6 +107,7 @@ class Patches(auto.Auto):
     def _choose_shares(self, examples: Tensor, labels: Tensor) -> Tensor:
         start = self.parts[PATCHES].start
         plain = auto.Auto(self.settings, self.encoder.backbone)
+        plain.in_bursts = self.in_bursts
         plain.fit(examples[:, :start], labels)
         share = torch.zeros(1)
         if labels.bincount().max() > 1:  # With one example a class, the labels say nothing.
