@@ -31,13 +31,22 @@ stages:
            'models/transfer/${item.encoder}/${item.head}.safetensors']
 
   tune:
-    matrix: {head: '${tuned_heads}', set: '${sets}'}
+    matrix: {head: '${tuned_heads}', set: '${tuned_sets}'}
     cmd: sh stages/run transfer/score.tuned '${item.head}' '${item.set}'
     wdir: ../..
     meta: {minutes: 6}
     deps: ['.stamps/transfer-score.tuned-${item.head}-${item.set}', 'metrics/transfer/inputs/encoders/${tuned_on}.json',
            'metrics/transfer/inputs/sets/${item.set}.json']
     outs: [{'metrics/transfer/tuned/${item.head}/${item.set}.json': *uncached}]
+
+  inspect:
+    foreach: ${inspection}
+    do:
+      cmd: sh stages/run transfer/inspection '${key}'
+      wdir: ../..
+      meta: {minutes: 4}
+      deps: ['.stamps/transfer-inspection-${key}', 'metrics/transfer/inputs/inspection/${key}.json']
+      outs: [{'metrics/transfer/inspection/${key}.json': *uncached}]
 
   report:
     cmd: sh stages/run transfer/report

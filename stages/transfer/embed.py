@@ -32,4 +32,10 @@ def main(stage: Stage, chosen: EmbedPlan, encoder_name: str, name: str) -> None:
     encoder = chosen.encoder.open(chosen.hardware.device)
     found = inputs.encoded(chosen.set, encoder)
     synthetic = chosen.encoder.is_random() or chosen.set.is_generated()
-    inputs.write_features(inputs.features_file(encoder_name, name), found, encoder, synthetic)
+    inputs.write_features(
+        inputs.features_file(encoder_name, name),
+        found,
+        encoder,
+        synthetic,
+        chosen.set.groups(found.files),
+    )

@@ -14,6 +14,7 @@ from shiftshot.pipeline.params import ParamReader, in_study
 from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan
 from shiftshot.studies.transfer.inputs import DESCRIBED, EncoderSource, SetSource
+from shiftshot.studies.transfer.inspection import InspectionSource
 from shiftshot.studies.transfer.results import RESULTS
 from shiftshot.studies.transfer.settings import FILE, read_settings
 from shiftshot.transfer.encoders.hub import REVISIONS, locate
@@ -21,6 +22,7 @@ from shiftshot.transfer.encoders.hub import REVISIONS, locate
 
 class InputsPlan(Plan):
     sets: list[SetSource]
+    inspection: list[InspectionSource]
     encoders: dict[str, EncoderSource]
 
 
@@ -28,12 +30,14 @@ def plan(params: ParamReader) -> InputsPlan:
     settings = read_settings()
     return InputsPlan(
         sets=[SetSource.named(params, name) for name in settings.sets],
+        inspection=[InspectionSource.named(params, name) for name in settings.inspection],
         encoders={name: EncoderSource.named(params, name) for name in settings.encoders},
     )
 
 
 def main(stage: Stage, chosen: InputsPlan) -> None:
-    if missing := [str(source.folder) for source in chosen.sets if not source.locate()]:
+    sources = *chosen.sets, *chosen.inspection
+    if missing := {str(source.folder): None for source in sources if not source.locate()}:
         raise InputError(
             f"{data_root()} lacks {', '.join(missing)}. docs/benchmark.md says where to get each; "
             f"or set SHIFTSHOT_DATA, or take their lines out of {FILE}"
@@ -50,6 +54,16 @@ def main(stage: Stage, chosen: InputsPlan) -> None:
             "digest": digest.hexdigest()[:16],
         }
         write_json(DESCRIBED / "sets" / f"{source.name}.json", described)
+    for inspected in chosen.inspection:
+        digest = hashlib.sha256(
+            repr([[*map(content_digest, part)] for part in inspected.pictures()]).encode()
+        )
+        # The first encoder's revision too, since this is all that the set's stage depends on.
+        revision = _revision(next(iter(chosen.encoders.values())))
+        write_json(
+            DESCRIBED / "inspection" / f"{inspected.name}.json",
+            {"digest": digest.hexdigest()[:16], "revision": revision},
+        )
     for name, encoder in chosen.encoders.items():
         origin = {"source": encoder.source, "revision": _revision(encoder)}
         write_json(DESCRIBED / "encoders" / f"{name}.json", origin)

@@ -20,6 +20,11 @@ sets:
   ucmerced: {folder: photos/ucmerced, role: development}
   pacs: {folder: styles/pacs, role: development}
   digits: {folder: styles/digits, role: development}
+  blood_cells: {folder: jobs/blood_cells, role: development}
+  camera_trap: {folder: jobs/camera_trap, role: development, visit: 8}
+  circuit_boards: {folder: jobs/circuit_boards, role: development}
+  commutators: {folder: jobs/commutators, role: development}
+  plankton: {folder: jobs/plankton, role: development}
 
 # Each is the file of its name in src/shiftshot/transfer/heads/, unless it says `head`.
 heads:
@@ -30,15 +35,23 @@ heads:
   auto: {}
   auto_together: {head: auto, together: true}
 
-# Heads that back-propagate run on one encoder, and on the first few episodes.
+# Heads that back-propagate run on one encoder, on some sets, and on the first few episodes.
 tuned_on: resnet18
+tuned_sets: [eurosat, isic, chestx, plantvillage15, flowers17, kth_tips_grey, magnetic_tiles, mango_leaf, ucmerced, pacs, digits]
 tuned_heads:
   finetune: {}
   adapters: {}
 
+# `Inspector`, from normal pictures alone, with the first encoder.
+inspection:
+  commutators: {folder: jobs/commutators}
+  circuit_boards: {folder: jobs/circuit_boards}
+  camera_trap: {folder: jobs/camera_trap, normal: empty, visit: 8}
+  magnetic_tiles: {folder: photos/magnetic_tiles, normal: free}
+
 protocol: {way: 5, shots: [1, 5, 20], queries: 15, seed: 0}
 
 profiles:
-  demo: {episodes: 6, tuned_episodes: 2, per_class: 24, synthetic: true}
+  demo: {episodes: 6, tuned_episodes: 2, inspection_draws: 1, per_class: 24, synthetic: true}
   cpu: {episodes: 600, tuned_episodes: 50, per_class: 60}
-  thesis: {episodes: 600, tuned_episodes: 600, per_class: 1000}
+  thesis: {episodes: 600, tuned_episodes: 600, inspection_draws: 20, per_class: 1000}

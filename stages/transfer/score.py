@@ -67,10 +67,12 @@ def main(stage: Stage, chosen: ScorePlan, encoder_name: str, head: str) -> None:
     encoder = (
         chosen.encoder.open(chosen.hardware.device) if chosen.encoder.is_model() else Encoder()
     )
-    found, synthetic = {}, False
+    found, groups, synthetic = {}, {}, False
     for source in chosen.sets:
         file = stage.input(inputs.features_file(encoder_name, source.name))
-        found[source.name], encoder.parts, made_up, weights = inputs.read_features(file)
+        found[source.name], encoder.parts, made_up, weights, groups[source.name] = (
+            inputs.read_features(file)
+        )
         synthetic |= made_up
     # A few-shot model has no features but in a task, so there is nothing to pre-train on.
     development = {
@@ -88,7 +90,9 @@ def main(stage: Stage, chosen: ScorePlan, encoder_name: str, head: str) -> None:
     for name, encoded in found.items():
         recogniser = chosen.recogniser(encoder, prior(name) if name in development else whole)
         options = {"skewed": chosen.entry.skewed, "across": True}
-        results[name] = score_set(recogniser, encoded, chosen.protocol, chosen.episodes, **options)
+        results[name] = score_set(
+            recogniser, encoded, chosen.protocol, chosen.episodes, groups=groups[name], **options
+        )
     result = chosen.description() | {"synthetic": synthetic, "sets": results}
     write_json(f"metrics/transfer/runs/{encoder_name}/{head}.json", result)
     learned = {} if whole is None else {FINAL: whole.half()}
@@ -109,7 +113,14 @@ def tuned(stage: Stage, chosen: ScorePlan, head: str, name: str) -> None:
     (source,) = chosen.sets
     found = inputs.encoded(source, recogniser.encoder)
     options = {"skewed": chosen.entry.skewed, "across": False}
-    scores = score_set(recogniser, found, chosen.protocol, chosen.episodes, **options)
+    scores = score_set(
+        recogniser,
+        found,
+        chosen.protocol,
+        chosen.episodes,
+        groups=source.groups(found.files),
+        **options,
+    )
     synthetic = chosen.encoder.is_random() or source.is_generated()
     result = chosen.description() | {"synthetic": synthetic, "sets": {name: scores}}
     write_json(f"metrics/transfer/tuned/{head}/{name}.json", result)

@@ -58,7 +58,9 @@ def study(tmp_path_factory):
     tiny_model().save(folder / "mine.safetensors")
     write_classes(folder / "symbols", 5, 5)
     with editing(folder) as settings:
-        keep(settings["sets"], "eurosat", "pacs", "mango_leaf")
+        keep(settings["sets"], "eurosat", "pacs", "mango_leaf", "camera_trap")
+        keep(settings["inspection"], "magnetic_tiles")
+        settings["tuned_sets"] = ["eurosat", "pacs"]
         keep(settings["encoders"], "dinov2_small", "resnet18")
         settings["encoders"]["mine"], settings["sets"]["symbols"] = (
             "mine.safetensors",
@@ -114,7 +116,7 @@ def test_a_tuned_head_is_compared_on_its_own_encoder_unless_another_is_named(stu
 def test_a_new_head_is_one_file_and_one_line_and_reruns_only_itself(tmp_path):
     study = tiny_study(tmp_path / "study", pipelines=["transfer"])
     with editing(study) as settings:
-        settings["tuned_heads"] = {}
+        settings["tuned_heads"], settings["tuned_sets"], settings["inspection"] = {}, [], {}
         keep(settings["encoders"], "resnet18")
         keep(settings["sets"], "eurosat")
         keep(settings["heads"], "ridge")
@@ -145,7 +147,7 @@ def test_missing_sets_are_all_named(study, tmp_path, monkeypatch):
     monkeypatch.setenv("SHIFTSHOT_DATA", str(tmp_path))
     with editing(copy) as settings:
         settings["profiles"]["demo"]["synthetic"] = False
-    with pytest.raises(InputError, match="lacks targets/eurosat, photos/mango_leaf, styles/pacs"):
+    with pytest.raises(InputError, match="lacks targets/eurosat, photos/mango_leaf, styles/pacs, "):
         launch("transfer/inputs")
 
 

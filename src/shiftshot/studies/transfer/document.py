@@ -26,10 +26,11 @@ def document(grid: Grid, picture: Path) -> list[Block]:
         Heading("The benchmark's results" + " (synthetic data)" * grid.synthetic, 1),
         *[Text(warning)] * grid.synthetic,
         Text(
-            f"Each cell is {grid.way}-way accuracy over {grid.episodes()} fixed episodes, with its "
-            "95% interval. That covers the drawing of episodes from these images, and not other "
-            "samples of the sets. No query informs another, except in rows marked transductive. A "
-            "set has no cell where its classes are too small for that many examples."
+            f"Each cell is {grid.way}-way accuracy, or among all of a set's fewer classes, over "
+            f"{grid.episodes()} fixed episodes, with its 95% interval. That covers the drawing of "
+            "episodes from these images, and not other samples of the sets. No query informs "
+            "another, except in rows marked transductive. A set has no cell where its classes are "
+            "too small for that many examples."
         ),
         Picture(picture, f"Each head's gain over {grid.reference}, paired by episode."),
         Heading("The targets"),
@@ -60,6 +61,7 @@ def document(grid: Grid, picture: Path) -> list[Block]:
     for encoder in (e for e in grid.encoders if grid.heads(e).keys() & set(grid.tuned)):
         count = grid.episodes(tuned=True)
         runs = {head: run for head, run in grid.heads(encoder).items() if not run["transductive"]}
+        tuned_sets = [s for s in grid.sets if all(s in run["sets"] for run in runs.values())]
         title = f"Every head on {encoder}, on the first {count} episodes"
-        blocks += [Heading("Heads that back-propagate"), sets_table(title, runs, grid.sets, count)]
+        blocks += [Heading("Heads that back-propagate"), sets_table(title, runs, tuned_sets, count)]
     return blocks

@@ -1,6 +1,7 @@
 """Finding and opening the benchmark's sets and encoders, or at `demo` their stand-ins."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -35,6 +36,7 @@ class Features(NamedTuple):
     parts: dict[str, slice]  # Where each kind of feature lies in a row.
     synthetic: bool
     weights: str  # The encoder's `weights_digest`.
+    groups: list[int] | None  # Of each row, if the set comes in bursts.
 
 
 class SetSource(SetEntry):
@@ -69,6 +71,12 @@ class SetSource(SetEntry):
             for domain, classes in listed.items()
         }
 
+    def groups(self, files: Sequence[str | Path]) -> list[int] | None:
+        if not self.visit or self.is_generated():
+            return None
+        visits = [f"{Path(file).parent}/{Path(file).name[: self.visit]}" for file in files]
+        return np.unique(visits, return_inverse=True)[1].tolist()
+
     def is_generated(self) -> bool:
         return self.synthetic and not in_study(self.folder).is_dir()
 
@@ -93,11 +101,14 @@ class EncoderSource(Config):
         return tuple(f"shiftshot.methods.{name}" for name in method_names() if self.is_model())
 
     def open(self, device: str) -> Encoder:
-        local = in_study(Path(self.source))
         if self.is_model():
-            return open_model(local, device)
-        name = _random_backbone(self.source) if self.is_random() else local
-        return open_backbone(str(name) if name.is_dir() else self.source, device, None, "float32")
+            return open_model(in_study(Path(self.source)), device)
+        return open_backbone(self.located(), device, None, "float32")
+
+    def located(self) -> str:
+        """A backbone's folder, or else its name."""
+        folder = _random_backbone(self.source) if self.is_random() else in_study(Path(self.source))
+        return str(folder) if folder.is_dir() else self.source
 
 
 def encoded(source: SetSource, encoder: Encoder) -> EncodedSet:
@@ -112,10 +123,12 @@ def features_file(encoder: str, name: str) -> Path:
     return Path("data", "features", encoder, f"{name}.safetensors")
 
 
-def write_features(path: Path, found: EncodedSet, encoder: Encoder, synthetic: bool) -> None:
+def write_features(
+    path: Path, found: EncodedSet, encoder: Encoder, synthetic: bool, groups: list[int] | None
+) -> None:
     parts = [[name, part.start, part.stop] for name, part in encoder.parts.items()]
     spec = {"parts": parts, "domains": json.dumps(found.domains), "synthetic": synthetic}
-    spec["weights"] = encoder.weights_digest
+    spec |= {"weights": encoder.weights_digest, "groups": groups}
     ModelFile(KIND, spec, {"rows": found.rows}).write(path)
 
 
@@ -123,7 +136,7 @@ def read_features(path: Path) -> Features:
     file = ModelFile.read(path, KIND)
     found = EncodedSet(file.tensors["rows"], torch.empty(0), json.loads(file.spec["domains"]))
     parts = {name: slice(*ends) for name, *ends in file.spec["parts"]}
-    return Features(found, parts, file.spec["synthetic"], file.spec["weights"])
+    return Features(found, parts, file.spec["synthetic"], file.spec["weights"], file.spec["groups"])
 
 
 def _generated(source: SetSource) -> Path:

@@ -23,11 +23,14 @@ def score_set(
     *,
     skewed: bool,
     across: bool,
+    groups: list[int] | None = None,
 ) -> dict[str, dict[str, Any]]:
     """By condition, then by shots: each episode's right answers, and its number of queries."""
     results: dict[str, dict[str, Any]] = {}
+    way = min(protocol.way, max(map(len, found.domains.values())))
+    protocol = protocol.model_copy(update={"way": max(2, way)})
     for crossing, uneven, shot in product({False, across}, {False, skewed}, protocol.shots):
-        if episodes := _episodes(found, protocol, shot, count, crossing, uneven):
+        if episodes := _episodes(found, protocol, shot, count, crossing, uneven, groups):
             scored = zip(score_episodes(recogniser, found.rows, episodes), episodes, strict=True)
             condition = ("across" if crossing else "within") + ("_skewed" if uneven else "")
             results.setdefault(condition, {})[f"shot{shot}"] = {
@@ -39,10 +42,16 @@ def score_set(
 
 
 def _episodes(
-    found: EncodedSet, protocol: Protocol, shot: int, count: int, across: bool, skewed: bool
+    found: EncodedSet,
+    protocol: Protocol,
+    shot: int,
+    count: int,
+    across: bool,
+    skewed: bool,
+    groups: list[int] | None,
 ) -> list[Episode]:
     """The domains, or their ordered pairs, take turns, so that any first few are balanced."""
-    sources = list(_sources(found, protocol, shot, across))
+    sources = list(_sources(found, protocol, shot, across, groups))
     drawn = [
         draw_episodes(
             *(
@@ -55,6 +64,7 @@ def _episodes(
             ),
             asked=asked,
             skewed=skewed,
+            groups=groups,
         )
         for name, members, asked, queries in sources
     ]
@@ -62,12 +72,14 @@ def _episodes(
 
 
 def _sources(
-    found: EncodedSet, protocol: Protocol, shot: int, across: bool
+    found: EncodedSet, protocol: Protocol, shot: int, across: bool, groups: list[int] | None
 ) -> Iterator[tuple[str, Members, Members | None, int]]:
     names = list(found.domains)
     for first, second in permutations(names, 2) if across else zip(names, names, strict=True):
         given, asked = found.domains[first], found.domains[second]
         spare = {c: len(asked.get(c, ())) - (0 if across else shot) for c in given}
+        if groups:  # Each example takes its whole burst from the queries.
+            given = {c: r for c, r in given.items() if len({groups[row] for row in r}) > shot}
         members = {c: r for c, r in given.items() if len(r) >= shot and spare[c] >= FEWEST_QUERIES}
         if len(members) >= protocol.way:
             queries = min(protocol.queries, *(spare[c] for c in members))

@@ -21,6 +21,15 @@ class SetEntry(Config):
     folder: Path
     role: Literal["target", "development"] = "target"
     channels: Bands = ()
+    # Files of a class whose names share this many first letters are one burst, on one side of a
+    # task.
+    visit: PositiveInt | None = None
+
+
+class InspectionEntry(Config):
+    folder: Path  # Of class folders, or a category of MVTec AD.
+    normal: str = "good"  # The class of the normal pictures. All the others are unusual.
+    visit: PositiveInt | None = None
 
 
 class HeadEntry(Config):
@@ -40,6 +49,7 @@ class Protocol(Config):
 class Budget(Config):
     episodes: Episodes
     tuned_episodes: Episodes
+    inspection_draws: Count = 5
     per_class: PositiveInt  # A seeded sample of at most this many images.
     synthetic: bool = False  # Generated sets and tiny random networks stand in for the named ones.
 
@@ -50,6 +60,8 @@ class Settings(Config):
     heads: dict[str, HeadEntry] = Field(min_length=1)
     tuned_on: str
     tuned_heads: dict[str, HeadEntry]
+    tuned_sets: list[str] = []
+    inspection: dict[str, InspectionEntry] = {}
     protocol: Protocol
     profiles: dict[str, Budget]
 
@@ -76,11 +88,13 @@ def read_settings(root: Path = Path()) -> Settings:
 def _parsed(path: Path, _content: bytes) -> Settings:
     try:
         settings = parse(Settings, read_params(path))
-        for group in ("encoders", "sets", "heads", "tuned_heads"):
+        for group in ("encoders", "sets", "heads", "tuned_heads", "inspection"):
             for name in getattr(settings, group):
                 check_run_name(group, name)
         if settings.tuned_on not in settings.encoders:
             raise InputError(f"tuned_on: {settings.tuned_on!r} is not one of the encoders")
+        for name in set(settings.tuned_sets) - settings.sets.keys():
+            raise InputError(f"tuned_sets: {name!r} is not one of the sets")
     except InputError as error:
         raise InputError(f"{FILE}: {error}") from None
     return settings
