@@ -60,7 +60,7 @@ class InspectionSource(SetSource):
             raise InputError(f"{self.name}: needs a class {name!r}, and at least one other")
         normal = sample(classes.pop(name))
         to_learn = sample([*walk_images(folder / "train" / name)]) if is_mvtec(folder) else normal
-        return Files(to_learn, normal, sample([f for files in classes.values() for f in files]))
+        return Files(to_learn, normal, [f for files in classes.values() for f in sample(files)])
 
 
 @dataclass(frozen=True)
