@@ -8,6 +8,7 @@ import shutil
 import tempfile
 from collections import Counter
 from contextlib import closing
+from itertools import count
 from pathlib import Path
 from typing import Literal
 
@@ -103,21 +104,19 @@ def until_found(folder: Path, missing: str, scratch: Path) -> int:
 if __name__ == "__main__":
     options = parser(__doc__, 3)
     options.add_argument("--missing", action="store_true", help="Leave each class out in turn.")
-    arguments, table = options.parse_args(), []
+    arguments = options.parse_args()
     for folder in arguments.folders:
-        if arguments.missing:
-            found = [
-                until_found(folder, name, Path(tempfile.mkdtemp())) for name in list_classes(folder)
-            ]
-            print(
-                f"{folder.name}: first asked about at question {np.median(found):g}, in the "
-                f"median: {found}"
+        with tempfile.TemporaryDirectory() as scratch:
+            rooms = (Path(tempfile.mkdtemp(dir=scratch)) for _ in count())
+            if arguments.missing:
+                found = [until_found(folder, name, next(rooms)) for name in list_classes(folder)]
+                print(f"{folder.name}: first asked about at {found}; median {np.median(found):g}")
+                continue
+            rows = (
+                [folder.name, *from_nothing(folder, seed, next(rooms))]
+                for seed in range(arguments.episodes)
             )
-            continue
-        for seed in range(arguments.episodes):
-            with tempfile.TemporaryDirectory() as scratch:
-                table.append([folder.name, *from_nothing(folder, seed, Path(scratch))])
-    show(
-        ["Set", "Actions on groups", "Questions", "Labels in doubt", "Random checks", "Right"],
-        table,
-    )
+            show(
+                ["Set", "Actions on groups", "Questions", "Labels in doubt", "Checks", "Right"],
+                rows,
+            )

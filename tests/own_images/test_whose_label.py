@@ -111,9 +111,10 @@ def test_odd_files_are_handled_and_the_rest_are_labelled(run):
     Path("queries/north/IMG_2.MP4").write_bytes(bytes(99))
     DRAWN[1][2].save(f"queries/{'写' * 80}.png")
     Path("queries/a\x1b[31m\r.png").write_text("broken")
+    DRAWN[1][3].save("queries/b\r.png")
     os.mkfifo("queries/pipe")
     status, table, errors = run("predict", "--support", "examples", "queries", "--into", "sorted")
-    assert status == 1 and len(table.splitlines()) == 7 and len(sorted_into()) == 6
+    assert status == 1 and len([*csv.reader(io.StringIO(table))]) == 8 and len(sorted_into()) == 7
     assert "pipe: not a regular file" in errors and "clips are passed over" in errors
     assert "\x1b" not in errors and errors.count("error:") == 2
     (copy,) = Path("sorted").glob("*/south_IMG_1.png")

@@ -1,5 +1,7 @@
 """A table of `path,label`, as shiftshot or another tool writes it, or as a spreadsheet saves it."""
 
+import csv
+import io
 import re
 import unicodedata
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -52,6 +54,12 @@ class LabelsFile(NamedTuple):
 def as_text(cell: str) -> str:
     """Keep a spreadsheet from running a cell as a formula."""
     return f"'{cell}" if cell.lstrip("'").startswith(FORMULA_STARTS) else cell
+
+
+def csv_line(cells: Iterable[str]) -> str:
+    """Python's writer quotes a carriage return only if its lines end with one."""
+    csv.writer(line := io.StringIO()).writerow(map(as_text, cells))
+    return line.getvalue().removesuffix("\r\n") + "\n"
 
 
 def read_labels(

@@ -1,6 +1,7 @@
 """Telling drawings from photographs by their look."""
 
-from typing import Literal
+from pathlib import Path
+from typing import Literal, get_args
 
 import numpy as np
 from scipy import ndimage
@@ -15,6 +16,7 @@ from shiftshot.images.pages.marks import INK_THRESHOLD
 from shiftshot.images.pages.morphology import closed, dilated
 from shiftshot.images.pages.paper import crop_paper, darkness, middle, page_paper, reduced
 from shiftshot.images.pages.ruling import without_ruling
+from shiftshot.transfer.cache import FeatureCache
 
 # `detailed` is marks on plain paper that the model for symbols would not do justice to.
 Look = Literal["symbol", "detailed", "photo"]
@@ -25,7 +27,18 @@ MOST_TEXTURE = 0.05
 
 
 def look_of(picture: Picture, framing: Framing) -> Look:
-    picture = framing.windowed(picture)
+    """That of a file is kept in the feature cache."""
+    identity = f"look {framing} {Path(__file__).read_text('utf-8')}"
+    cache = FeatureCache.of_user(identity) if picture.source else None
+    if cache and picture.source and (entry := cache.get(picture.source)):
+        return get_args(Look)[entry["look"][0]]
+    look = _look_of(framing.windowed(picture), framing)
+    if cache and picture.source:
+        cache.put(picture.source, {"look": np.array([get_args(Look).index(look)])})
+    return look
+
+
+def _look_of(picture: Picture, framing: Framing) -> Look:
     if not (looks_drawn(picture) or is_symbol_in_cell(picture, framing)):
         return "photo"
     plain = is_of_one_pen(picture, framing) and surviving_share(picture, framing) >= SURVIVING

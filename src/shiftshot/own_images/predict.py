@@ -1,6 +1,5 @@
 """`shiftshot predict`: label images from a few examples of each class."""
 
-import csv
 import io
 import os
 import sys
@@ -24,7 +23,7 @@ from shiftshot.own_images.classifier import FewShotClassifier
 from shiftshot.own_images.figures import check_picture_path
 from shiftshot.own_images.heat import with_heat
 from shiftshot.own_images.inputs import UNKNOWN
-from shiftshot.own_images.labels_file import as_text
+from shiftshot.own_images.labels_file import csv_line
 from shiftshot.own_images.sheet import Sheet
 from shiftshot.own_images.sorting import Sorter, check_folder
 from shiftshot.own_images.storage import ClassifierState
@@ -65,12 +64,11 @@ class Table:
         if isinstance(sys.stdout, io.TextIOWrapper):  # File names need not suit the locale.
             sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
         self._shown = printable if sys.stdout.isatty() else str
-        self._writer = csv.writer(sys.stdout, lineterminator="\n")
-        self._writer.writerow(header)
+        self.add(*header)
 
     def add(self, *cells: str | float) -> None:
-        self._writer.writerow(
-            self._shown(as_text(cell)) if isinstance(cell, str) else f"{cell:.4f}" for cell in cells
+        sys.stdout.write(
+            csv_line(self._shown(c) if isinstance(c, str) else f"{c:.4f}" for c in cells)
         )
 
 

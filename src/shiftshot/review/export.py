@@ -1,7 +1,5 @@
 """A session's results: the table, the class folders and a classifier."""
 
-import csv
-import io
 import os
 import shutil
 import tempfile
@@ -14,7 +12,7 @@ import psutil
 
 from shiftshot.common.errors import InputError
 from shiftshot.images.outputs import mark_as_output
-from shiftshot.own_images.labels_file import MODEL, PERSON, Cells, as_text
+from shiftshot.own_images.labels_file import MODEL, PERSON, Cells, csv_line
 from shiftshot.own_images.locating import digest_cell
 from shiftshot.own_images.sorting import Sorter
 from shiftshot.review.session import Session
@@ -55,10 +53,8 @@ def answers(session: Session) -> Iterator[Exported]:
 
 def table(rows: list[Exported]) -> bytes:
     """With a byte-order mark, without which Excel misreads accents."""
-    writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-    writer.writerow(Cells._fields)
-    writer.writerows(map(as_text, cells) for _, cells in rows)
-    return text.getvalue().encode("utf-8-sig", "surrogateescape")
+    lines = map(csv_line, (Cells._fields, *(cells for _, cells in rows)))
+    return "".join(lines).encode("utf-8-sig", "surrogateescape")
 
 
 def export(session: Session, out: Path, folders: Folders) -> dict[str, object]:

@@ -13,6 +13,7 @@ NEAR = 0.45  # Of the median distance between two pictures of different classes.
 # Whatever that is, the reach lies between these. By a backbone's early layers, and by anything
 # else.
 LAYER_LIMITS, FINAL_LIMITS = (0.035, 0.14), (0.02, 0.07)
+CERTAIN = 0.6  # Of that reach. A class with no pair so near has no bursts, only look-alikes.
 EARLY_PARTS = 6  # The means and spreads of the first three layers that a backbone describes.
 LINKS = 64  # From each picture. A longer burst is held together by chains of them.
 SAMPLED, AT_ONCE = 400, 1024
@@ -27,13 +28,14 @@ def near_copies(encoder: Encoder, rows: Tensor, labels: Tensor) -> Tensor:
     others = labels[some, None] != labels[some]
     distances = torch.cdist(points[some], points[some])
     usual = distances[others].median() if others.any() else distances.median()
-    reach, pairs = float((NEAR * usual).clamp(least, most)), []
+    reach, pairs = float((NEAR * usual).clamp(least, most)), [torch.zeros(2, 0, dtype=torch.long)]
     for members in labels.argsort(stable=True).split(labels.bincount().tolist()):
         own = points[members]
-        for part, its in zip(members.split(AT_ONCE), own.split(AT_ONCE), strict=True):
-            cosines, nearest = (its @ own.T).topk(min(LINKS, len(own)))
+        found = [(part @ own.T).topk(min(LINKS, len(own))) for part in own.split(AT_ONCE)]
+        cosines, nearest = map(torch.cat, zip(*found, strict=True))
+        if (cosines[:, 1:] > 1 - max(least, CERTAIN * reach) ** 2 / 2).any():
             row, rank = torch.where(cosines > 1 - reach**2 / 2)
-            pairs.append(torch.stack([part[row], members[nearest[row, rank]]]))
+            pairs.append(torch.stack([members[row], members[nearest[row, rank]]]))
     return _components(torch.cat(pairs, 1), len(rows))
 
 

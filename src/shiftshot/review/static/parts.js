@@ -12,7 +12,7 @@ export const shown = (label) => (label === NONE ? "None of these" : label);
 export const source = (id, kind) => `pictures/${id}/${kind}`;
 export const fileName = (id) => ui.names[id] ?? "";
 export const classView = (name) => `#class/${encodeURIComponent(name.toWellFormed())}`;
-export const guessWords = ([label, chance]) => shown(label) + (chance === null ? "" : ` ${percent(chance)}`);
+export const guessWords = ([label, chance]) => shown(label) + (chance === null ? "" : ` · ${percent(chance)}`);
 
 // Long names often differ only at their ends, so they are cut in the middle.
 export function Name({ text }) {
@@ -41,14 +41,14 @@ export function Picture({ id, kind }) {
   return html`<img key=${id} src=${source(id, kind)} alt=${fileName(id)} draggable=${false} />`;
 }
 
-export function Tile({ picture, isSelected, isCursor, caption, style, onPick, onOpen }) {
+export function Tile({ picture, isSelected, isCursor, caption, below, style, onPick, onOpen }) {
   return html`<div class="tile ${isCursor ? "cursor" : ""}" role="option" aria-selected=${isSelected}
-      data-picture=${picture.id} style=${style} onClick=${onPick} onDblClick=${onOpen}>
+      data-picture=${picture.id} title=${fileName(picture.id)} style=${style} onClick=${onPick} onDblClick=${onOpen}>
     <${Picture} id=${picture.id} kind="small" />
     <button type="button" class="look" tabindex="-1" aria-label="Look closer"
       onClick=${(event) => (event.stopPropagation(), onOpen())}>⤢</button>
     ${caption && html`<div class="caption"><${Name} text=${caption} /></div>`}
-    <div class="caption quiet"><${Name} text=${fileName(picture.id)} /></div>
+    <div class="caption ${below ? "" : "quiet"}"><${Name} text=${below ?? fileName(picture.id)} /></div>
   </div>`;
 }
 

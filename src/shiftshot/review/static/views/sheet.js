@@ -99,7 +99,8 @@ export class Sheet extends Selection {
       <div class="sheet" role="listbox" aria-multiselectable="true" aria-label="Pictures"
         style=${{ height: `${Math.ceil(this.pictures.length / columns) * rowHeight}px` }}>
         ${this.pictures.slice(first, first + count).map((picture, at) => html`
-          <${Tile} ...${this.tile(picture, first + at)} style=${style(first + at)} caption=${this.caption(picture)} />`)}
+          <${Tile} ...${this.tile(picture, first + at)} style=${style(first + at)} caption=${this.caption(picture)}
+            below=${this.below?.(picture)} />`)}
       </div>
       ${this.isLoaded && !this.pictures.length && html`<p class="nothing quiet">${whenEmpty}</p>`}
     </div>`;

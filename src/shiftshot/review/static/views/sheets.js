@@ -2,7 +2,7 @@
 
 import { acceptance, label } from "../actions.js";
 import { open } from "../dialogs.js";
-import { Button, Heading, guessWords, html, number, shown } from "../parts.js";
+import { Button, Heading, Name, guessWords, html, number, shown } from "../parts.js";
 import { NONE, ui, update } from "../ui.js";
 import { Sheet } from "./sheet.js";
 
@@ -42,6 +42,7 @@ export class ClassSheet extends Sheet {
           <${Button} id="remove" onClick=${() => open("remove", this.name)}>Remove<//>`}
       <//>
       <div class="tabs">
+        <b class="again"><${Name} text=${shown(this.name)} /></b>
         ${tab("suggested", `Suggested (${number(suggested)})`)}${tab("labelled", `By you (${number(labelled)})`)}
         <label class="order quiet" hidden=${this.tab !== "suggested"}>Order <select value=${this.order} onChange=${reorder}>
           <option value="sure">surest first</option><option value="doubtful">least sure first</option></select></label>
@@ -71,7 +72,8 @@ export class Suspects extends Queue {
 
   listing = () => ({ of: "suspects" });
   stays = ({ id }) => !this.settled.has(id);
-  caption = ({ label, guesses }) => `${shown(label)} → ${shown(guesses[0]?.[0] ?? "")}?`;
+  caption = ({ label }) => `✓ ${shown(label)}`;
+  below = ({ guesses }) => `or ${shown(guesses[0]?.[0] ?? "")}?`;
   keep = () => label((picture) => picture.label);
 
   load() {
