@@ -25,17 +25,24 @@ SHOTS, QUERIES, EACH = (1, 3, 5), 8, 30
 def measure(
     recogniser: Recogniser, found: EncodedSet, given: Members, asked: Members | None, count: int
 ) -> list[str]:
-    groups, cells = None if asked else found.groups(recogniser.encoder).tolist(), []
+    groups, cells = found.groups(recogniser.encoder).numpy(), []
     for shot in SHOTS:
         sizes = {
-            name: len({groups[r] for r in rows} if groups else rows) for name, rows in given.items()
+            name: len(rows) - (np.bincount(groups[rows]).max() if not asked else 0)
+            for name, rows in given.items()
         }
-        members = {name: rows for name, rows in given.items() if sizes[name] >= shot + (not asked)}
+        members = {name: rows for name, rows in given.items() if sizes[name] >= shot}
         if len(members) < 2:
             cells.append("")
             continue
         drawn = draw_episodes(
-            members, min(5, len(members)), shot, QUERIES, count, asked=asked, groups=groups
+            members,
+            min(5, len(members)),
+            shot,
+            QUERIES,
+            count,
+            asked=asked,
+            groups=None if asked else groups.tolist(),
         )
         scored = zip(
             score_episodes(recogniser, found.rows, drawn, calibrated=True), drawn, strict=True

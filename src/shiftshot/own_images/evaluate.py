@@ -162,12 +162,12 @@ def _groups(found: EncodedSet, choice: Choice, shot: int, alike: bool, faults: F
         groups = groups[: len(groups) // len(found.domains)].repeat(len(found.domains))
     for place, (domain, members) in enumerate(found.domains.items()):
         for name, rows in members.items():
-            if len(rows) > shot >= len(groups[rows].unique()):
+            if len(rows) > shot > len(rows) - groups[rows].bincount().max():
                 groups[rows] = groups.max() + 1 + torch.arange(len(rows))
                 if not (alike and place):
                     faults.warn(
-                        f"class {name!r} in {domain!r} is all near copies of {shot} or fewer "
-                        "pictures, so its accuracy says nothing of new ones"
+                        f"class {name!r} in {domain!r} is nearly all copies of one picture, so its "
+                        "accuracy says nothing of new ones"
                     )
     return groups.tolist()
 

@@ -46,9 +46,8 @@ def draw_episodes(
         seed: Any number or name.
         asked: Another domain's rows of the same classes, to take the queries from.
         skewed: Give the classes unequal shares of the queries, as far as they have the images.
-        groups: Each row's group of near copies. No two examples then share a group, and no query
-            shares one with an example, so a class may give fewer queries. Each class needs more
-            groups than `shot`.
+        groups: Each row's group of near copies. No query then shares a group with an example, so a
+            class may give fewer queries. A class needs `shot` rows outside its largest group.
 
     Returns:
         The episodes, whose `examples` and `queries` are rows.
@@ -117,9 +116,12 @@ def accuracy(scores: Tensor, episode: Episode) -> float:
 
 
 def _apart(rows: np.ndarray, groups: np.ndarray, shot: int) -> np.ndarray:
-    """The first rows of `shot` groups, and then the rows of the other groups."""
-    first = np.sort(np.unique(groups, return_index=True)[1])[:shot]
-    return np.concatenate([rows[first], rows[~np.isin(groups, groups[first])]])
+    """`shot` rows of as many groups as leave one spare, and then the rows of the other groups."""
+    first = np.sort(np.unique(groups, return_index=True)[1])
+    first = first[: min(shot, len(first) - 1)]
+    is_used = np.isin(groups, groups[first])
+    filling = np.setdiff1d(np.flatnonzero(is_used), first)[: shot - len(first)]
+    return np.concatenate([rows[first], rows[filling], rows[~is_used]])
 
 
 def _labelled(groups: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:

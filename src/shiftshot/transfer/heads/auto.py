@@ -25,9 +25,8 @@ COLOUR_PENALTY = 8.0  # In nats, for all of the share.
 LAYER_TEMPERING = 0.5  # The evidence for one layer among the others is noisy, and counts half.
 SPREAD_FLOOR = 0.3  # Added to each feature's variance, as a share of the mean one.
 UNEQUAL = 1.3  # From this ratio of the classes' sizes, regression favours the largest.
-LEEWAY = 2.0  # In examples, since a burst now and then falls into two groups.
+LEEWAY = 4.0  # In examples, since a burst now and then falls into two groups.
 SHRINKAGE = 0.4  # Of the discriminant's scatter, as a share of an example's whole variance.
-BURST_DISCOUNT = 0.75
 MOST_WEIGHED = 200  # Examples that the evidence is computed from.
 
 
@@ -92,7 +91,7 @@ class Auto(Head):
         shots = len(labels) / len(labels.bincount())
         expected = _expected_share(examples[:, self.parts[FINAL]], labels, shots)
         # Middle layers hardly tell the frames of a burst apart, so they see the scene.
-        expected *= 1 - BURST_DISCOUNT * self.in_bursts
+        expected *= 1 - self.in_bursts
         if shots == 1:  # The labels then say nothing: any features tell the examples apart.
             return torch.tensor([1 - expected, expected, 0]) @ members
 
