@@ -73,6 +73,9 @@ MOST_TINT = 0.2  # How far the channels of its ink differ, each as a share of th
 SURVIVING = 0.87  # The share of a drawing's lines, below which it is a sketch and not a symbol.
 # No pen leaves this share of its marks faint and away from its lines, which vary so in darkness.
 FAINT_PARTS, EVEN_DARKNESS = 0.015, 0.12
+# A mark whose area is at most this many times the square of its half-width is a blot. If it also
+# has this much colour, it is an object, such as a leaf.
+BLOT, COLOURED = 22, 0.12
 # A pattern fills its picture, with lines of many widths that are this many times its side in all.
 PATTERN_WIDTH, PATTERN_LENGTH = 1.6, 3.5
 FINE_PEN = 0.03  # Of a drawing's size. A broader one's lines all survive.
@@ -107,6 +110,8 @@ def is_of_one_pen(picture: Picture, framing: Framing) -> bool:
     fills = side > 0.95 * max(shades.shape) and lines.sum() > PATTERN_LENGTH * side
     if fills and widest > PATTERN_WIDTH * usual:
         return False
+    if _is_coloured_object(page, marks):
+        return False
     if (shades > 0.99).mean() < 0.5:  # On a photographed page, the light and the paper vary too.
         return True
     along = ndimage.maximum_filter(1 - shades, 3)[lines]
@@ -115,6 +120,17 @@ def is_of_one_pen(picture: Picture, framing: Framing) -> bool:
     return bool(
         away[dark > 0.06].mean() < FAINT_PARTS or along.std() < EVEN_DARKNESS * along.mean()
     )
+
+
+def _is_coloured_object(page: np.ndarray, marks: np.ndarray) -> bool:
+    """Flattening hollows a broad mark out, so its shape is taken from the page itself."""
+    shades = shades_of(page)
+    solid = shades < (np.median(shades) + shades.min()) / 2
+    breadth = ndimage.distance_transform_edt(solid).max()
+    if breadth < 6 or solid.sum() > BLOT * breadth**2 or marks[solid].mean() < 0.1:
+        return False
+    tint = page[solid].mean(0) / (np.median(page, (0, 1)) + 0.01)
+    return bool(np.ptp(tint) > COLOURED * tint.max())
 
 
 def surviving_share(picture: Picture, framing: Framing) -> float:
