@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name
 from conftest import ROOT
 
 LIBRARY = {"common", "data", "nn", "methods", "pretraining", "training", "own_images", "bilevel"}
-LIBRARY |= {"transfer", "images", "review"}
+LIBRARY |= {"transfer", "images", "review", "inspection"}
 STUDY = {"pipeline", "studies", "report", "commands"}
 PACKAGE = ROOT / "src/shiftshot"
 

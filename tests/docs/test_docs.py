@@ -49,7 +49,7 @@ def test_the_new_method_page_leads_from_a_file_to_an_answer(tmp_path):
 
     write_classes(tmp_path / "mine", 5, 2)
     arguments = [tmp_path / "mine", "--model", study / "models/matching_net.safetensors"]
-    shiftshot(study, "evaluate", *arguments, "--episodes", "2")
+    shiftshot(study, "evaluate", *arguments, "--episodes", "2", "--study-code")
     assert "matching_net" in shiftshot(tmp_path, "evaluate", *arguments, succeeds=False)
 
 

@@ -16,9 +16,9 @@ TARGETS = ("eurosat", "isic", "chestx", "plantvillage15")
 README_ROWS = {
     "Baseline LEO": "baseline_leo",
     "Meta-Oracle, trained on the test domains": "meta_oracle",
-    "`robust`, with its own trunk, a tenth more images, and test-time views": "robust",
-    "Like for like, at an eighth of the budget: Baseline LEO": "baseline_leo_short",
-    "... and `robust`, with that trunk and no views": "robust_matched",
+    "`robust`, with its own trunk, two thirds more images, and test-time views": "robust",
+    "At an eighth of the budget: Baseline LEO": "baseline_leo_short",
+    "... and `robust`, with that trunk, no views, and half as many images again for its cleaner": "robust_matched",
 }
 
 
@@ -104,3 +104,11 @@ def test_the_benchmark_s_row_for_auto():
 def test_the_tutorial_s_metrics_diff():
     for column, old in metrics("experiment").items():
         assert f"metrics/experiment.json {column} {old} " in prose("docs/tutorial-study.md")
+
+
+@pytest.mark.parametrize("name", ["commutators", "circuit_boards", "camera_trap", "magnetic_tiles"])
+def test_the_table_of_inspection(name):
+    keys = "auc", "auc_last_layer", "auc_whole_pictures", "false_alarms", "caught"
+    for count, scores in metrics(f"transfer/inspection/{name}")["scores"].items():
+        expected = [f"{scores[key]:.3f}" for key in keys if key in scores]
+        assert row("docs/inspect.md", f"{name}, {count.removeprefix('normal')}") == expected
