@@ -120,6 +120,8 @@ def test_editing_a_method_retrains_only_it_and_its_heirs(graph):
         "fit_extend@wbn_leo",
         "fit_vary@twbn_leo",
         "fit_vary@twbn_leo_short",
+        "fit_vary@wbn_leo_short",
+        "fit_propose@interpolating_wbn_leo",
     }
 
 

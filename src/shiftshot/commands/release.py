@@ -15,7 +15,7 @@ from shiftshot.studies.training import model_file
 RELEASED = Path("src/shiftshot/released")
 # Each model's file, the stages that give the figures on its card, and that card.
 MODELS = {
-    "robust": ("robust", "robust@robust held_out", "MODEL_CARD.md"),
+    "robust": ("robust", "robust@robust held_out@robust", "MODEL_CARD.md"),
     "any_pen": ("drawings/any_pen", "stages/drawings/dvc.yaml:train@any_pen", "ANY_PEN_CARD.md"),
 }
 MOST_BYTES = {"robust": 5_000_000, "any_pen": 10_000_000}
