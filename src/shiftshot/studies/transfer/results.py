@@ -12,7 +12,7 @@ RESULTS = Path("metrics/transfer")
 def read_run(settings: Settings, encoder: str, head: str, load: Load) -> Run | None:
     if head not in settings.tuned_heads:
         return load(RESULTS / "runs" / encoder / f"{head}.json")
-    files = (RESULTS / "tuned" / head / f"{name}.json" for name in settings.sets)
+    files = (RESULTS / "tuned" / head / f"{name}.json" for name in settings.tuned_sets)
     parts = list(filter(None, map(load, files))) if encoder == settings.tuned_on else []
     sets = {name: scores for part in parts for name, scores in part["sets"].items()}
     return parts[0] | {"sets": sets} if parts else None
