@@ -15,7 +15,7 @@ from shiftshot.pipeline.stamps.carried import Carried
 from shiftshot.pipeline.stamps.code import Source
 
 # What stands in for a file that is not made yet, so that DVC's dry runs find every dependency.
-BLANKS = {RECEIPTS: NOT_MADE_YET, Path("metrics/repeats"): "[]\n"}
+BLANKS = {RECEIPTS: NOT_MADE_YET, Path("metrics/repeats"): "[]\n", Path("metrics/probes"): "[]\n"}
 
 
 def write_stamps(repo: Repo, params: ParamReader, source: Source) -> None:
