@@ -18,7 +18,8 @@ README_ROWS = {
     "Meta-Oracle, trained on the test domains": "meta_oracle",
     "`robust`, with its own trunk, two thirds more images, and test-time views": "robust",
     "At an eighth of the budget: Baseline LEO": "baseline_leo_short",
-    "... and `robust`, with that trunk, no views, and half as many images again for its cleaner": "robust_matched",
+    "... and `robust`, with that trunk, no views, and half as many images again "
+    "for its cleaner": "robust_matched",
 }
 
 
