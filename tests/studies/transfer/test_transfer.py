@@ -114,7 +114,7 @@ def test_a_tuned_head_is_compared_on_its_own_encoder_unless_another_is_named(stu
 
 
 def test_a_new_head_is_one_file_and_one_line_and_reruns_only_itself(tmp_path):
-    study = tiny_study(tmp_path / "study", pipelines=["transfer"], few_glyphs=False)
+    study = tiny_study(tmp_path / "study", pipelines=["transfer"])
     with editing(study) as settings:
         settings["tuned_heads"], settings["tuned_sets"], settings["inspection"] = {}, [], {}
         keep(settings["encoders"], "resnet18")

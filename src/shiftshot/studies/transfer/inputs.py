@@ -119,6 +119,11 @@ def encoded(source: SetSource, encoder: Encoder) -> EncodedSet:
     )
 
 
+def visits(source: SetSource, found: EncodedSet) -> list[int] | None:
+    """Not in a stage: there the word `files` would put the params.yaml beside it in its stamp."""
+    return source.groups(found.files)
+
+
 def features_file(encoder: str, name: str) -> Path:
     return Path("data", "features", encoder, f"{name}.safetensors")
 
