@@ -140,7 +140,10 @@ def test_a_receipt_changes_with_what_it_stands_for(study):
     texts = {p: Path(p).read_text() for p in receipts if p.startswith(".receipts/")}
     twins = {
         ".receipts/runs/experiment.csv",  # It is also a row of Table 3.
-        ".receipts/embeddings/classifier_early.csv",  # Here, two such checkpoints precede any step.
+        # At this size, these checkpoints precede any step.
+        ".receipts/embeddings/classifier_early.csv",
+        ".receipts/embeddings/classifier_short_early.csv",
+        ".receipts/embeddings/oracle_classifier_short_early.csv",
     }
     assert len(texts) > 100 and NOT_MADE_YET not in texts.values()
     assert len(set(texts.values())) == len(texts.keys() - twins)
@@ -204,7 +207,7 @@ def test_the_report_is_offline_and_marked_synthetic(study):
 
 def test_every_claim_has_a_verdict_and_its_scope(study):
     claims = study.read("metrics/claims.json")
-    assert len(claims) == 33
+    assert len(claims) == 38
     for claim in claims.values():
         assert claim["includes_training_noise"] and "demo profile" in claim["scope"]
         assert (claim["verdict"] == "untested") != claim["premise"]["holds"]
