@@ -142,6 +142,7 @@ def test_the_head_patches_tells_small_spots_apart_and_marks_them(run, backbone, 
     queries = [cloth(90 + n, spot=(17, 38), shade=255 * (n % 2)) for n in range(6)]
     assert classifier.predict(queries).tolist() == ["dark", "light"] * 3
     maps, share = classifier._state.task.where(torch.cat([*classifier._inputs(queries)]))
-    assert share > 0.1 and (maps[:, 2, 5] > maps.flatten(1).median(1).values).all()
+    assert share > 0.1 and maps.shape[1:] == (4, 4)  # Patches of 14 pixels.
+    assert (maps[:, 17 // 14, 38 // 14] > maps.flatten(1).median(1).values).all()
     classifier.save(saved := tmp_path / "saved")
     assert not run("predict", "--classifier", saved, files[0], "--sheet", tmp_path / "sheet.png")[0]
