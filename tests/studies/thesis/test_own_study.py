@@ -107,7 +107,8 @@ def test_a_model_frames_pictures_as_it_was_trained_on_them(tmp_path, monkeypatch
 
     examples = [file for file in files if file.parts[-3] == "a"]
     classifier = shiftshot.FewShotClassifier(model="models/experiment.safetensors")
-    classifier.fit(examples, [file.parent.name for file in examples]).save("saved.safetensors")
+    classifier.fit(examples, [file.parent.name for file in examples])
+    classifier.save("saved.safetensors", pictures=True)
     trained_on = Benchmark.open("data/benchmark").images[: len(examples)]
     for fitted in (classifier, shiftshot.FewShotClassifier.load("saved.safetensors")):
         seen = torch.cat(list(fitted._inputs(examples)))
