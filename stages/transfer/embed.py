@@ -37,5 +37,5 @@ def main(stage: Stage, chosen: EmbedPlan, encoder_name: str, name: str) -> None:
         found,
         encoder,
         synthetic,
-        inputs.visits(chosen.set, found),
+        chosen.set.groups(found.files),
     )

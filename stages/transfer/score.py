@@ -118,7 +118,7 @@ def tuned(stage: Stage, chosen: ScorePlan, head: str, name: str) -> None:
         found,
         chosen.protocol,
         chosen.episodes,
-        groups=inputs.visits(source, found),
+        groups=source.groups(found.files),
         **options,
     )
     synthetic = chosen.encoder.is_random() or source.is_generated()

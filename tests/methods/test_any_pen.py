@@ -214,14 +214,16 @@ def test_bold_letters_have_dark_ink_and_thin_light_ones_do_not():
     assert FewShotClassifier().fit([*map(tight, bold)], range(5)).score(bold, range(5)) == 1
 
 
-def test_a_detailed_sketch_goes_to_the_backbone_or_else_gets_advice(as_default, monkeypatch):
+def test_a_detailed_sketch_goes_to_the_backbone_and_without_one_is_not_guessed_at(
+    as_default, monkeypatch
+):
     sketches = [guitar(3), guitar(3).rotate(40, Image.Resampling.BILINEAR, fillcolor=255)]
     classifier = FewShotClassifier().fit(sketches, [0, 1])
-    assert classifier.content_ == "photos" and "keeps only" in classifier.reason_
+    assert classifier.content_ == "photos" and "no plain symbols" in classifier.reason_
     monkeypatch.setattr("shiftshot.own_images.choosing.find_spec", lambda name: None)
-    assert classifier.fit(sketches, [0, 1]).content_ == "drawings"
-    assert "`photos` extra, with its backbone, would probably do better" in classifier.reason_
-    assert "extra" not in classifier.fit([printed("a"), printed("b")], [0, 1]).reason_
+    with pytest.raises(InputError, match=r"`photos` extra.*--content drawings"):
+        classifier.fit(sketches, [0, 1])
+    assert classifier.fit([printed("a"), printed("b")], [0, 1]).content_ == "drawings"
 
 
 def test_what_apple_s_gpus_lack_is_named(monkeypatch):

@@ -143,6 +143,18 @@ INDIRECT = {
         "lib/main.py": "HERE = Path(__file__).parent\ndef run(n): return (HERE / n).read_text()",
         "lib/tables/a.csv": "EDITED",
     },
+    **{
+        f"a resource, after `{imported}`": {
+            "lib/main.py": f"{imported}\ndef run(n): return {reader}('lib', n)",
+            "lib/tables/a.csv": "EDITED",
+        }
+        for imported, reader in [
+            ("from importlib.resources import files", "files"),
+            ("from importlib import resources as found", "found.read_text"),
+            ("import importlib.resources", "importlib.resources.read_text"),
+            ("import pkgutil", "pkgutil.get_data"),
+        ]
+    },
     "a file that it names": {
         "lib/main.py": "def run(): return load('src/lib/a.csv')",
         "lib/a.csv": "EDITED",
@@ -159,3 +171,12 @@ def test_what_is_reached_without_a_plain_name_counts(tmp_path, case):
         return Source.of(tmp_path / "lib", folders=[tmp_path]).digest(["lib.main.run"])
 
     assert digest_with("1") == digest_with("1", unrelated=1) != digest_with("2")
+
+
+def test_a_variable_that_is_called_files_reads_none(tmp_path):
+    def digest_with(value):
+        (tmp_path / "main.py").write_text("def run(found, resources): return found.files")
+        (tmp_path / "a.csv").write_text(value)
+        return Source.of(tmp_path).digest([f"{tmp_path.name}.main.run"])
+
+    assert digest_with("1") == digest_with("2")

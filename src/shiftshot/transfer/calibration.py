@@ -17,7 +17,7 @@ PRIOR_SPREAD = 0.7
 # A head's usual sharpness suits this many classes, this far apart. Distance is 1 less a cosine.
 USUAL_WAYS, USUALLY_APART = 5, 0.5
 FEWER_WAYS = 0.6  # The power by which it falls with fewer classes, whose scores spread more widely.
-SHIFT = 0.5  # The power by which it falls for a query that is further off than the examples are.
+SHIFT = 0.5  # The power by which it falls for a query further off than the classes are apart.
 SOFTNESS = 0.02  # Of the step from a stranger to a familiar image, in cosine.
 STRANGER = 0.1  # The familiarity below which an image is unknown at any threshold.
 
@@ -88,13 +88,13 @@ class Calibration:
     sharpness: float
     # A query is a stranger if its cosine to every example is below this. With None, none is.
     familiar_above: float | None = None
-    # From an example to the nearest that is not of its group, as 1 less their cosine.
+    # From an example to the nearest of another class, as 1 less their cosine.
     usual_distance: float | None = None
 
     @classmethod
     def of(cls, task: FittedTask, held_out: HeldOut | None) -> "Calibration":
         encoder, usual = task.recogniser.encoder, task.recogniser.sharpness
-        familiar_above = nearest = None
+        familiar_above = apart = None
         if encoder.strangers:
             nearest, apart = _distances(task)
             # The closer the examples keep together, the closer a query has to come.
@@ -104,7 +104,7 @@ class Calibration:
             usual *= apart / USUALLY_APART * min(1, ways / USUAL_WAYS) ** FEWER_WAYS
         if held_out:
             usual = fit_sharpness(held_out.scores, held_out.labels, usual, held_out.weights)
-        return cls(usual, familiar_above, nearest)
+        return cls(usual, familiar_above, apart)
 
     def familiarity(self, nearest: Tensor) -> Tensor:
         """From 0 for a stranger to 1, by each query's cosine to its nearest example."""
@@ -112,7 +112,7 @@ class Calibration:
         return ((nearest - self.familiar_above) / SOFTNESS).sigmoid()
 
     def softening(self, nearest: Tensor) -> Tensor:
-        """Examples vouch only for queries that are as near to them as they are to each other."""
+        """An example vouches only for queries that are nearer to it than other classes are."""
         if not self.usual_distance:
             return torch.ones_like(nearest)
         return (self.usual_distance / (1 - nearest).clamp(min=self.usual_distance)) ** SHIFT

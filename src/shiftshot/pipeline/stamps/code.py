@@ -11,7 +11,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from shiftshot.common.digests import content_digest
-from shiftshot.pipeline.stamps.syntax import FILE_FINDERS, ON_IMPORT, Module, Part
+from shiftshot.pipeline.stamps.syntax import ON_IMPORT, Module, Part
 
 # What these load by name is declared in each plan's `imports`, or under TYPE_CHECKING.
 DECLARED_LOADERS = ("shiftshot", "shiftshot.common.plugins")
@@ -111,7 +111,7 @@ class Source:
         beside = {file.name: file for file in self._data_beside(folder)}
         named = [beside[name] for text in part.strings if (name := text.split("/")[-1]) in beside]
         # Not in the study's own folder, where its results are.
-        if part.words & FILE_FINDERS and folder.resolve() != Path.cwd():
+        if module.looks_for_files(part) and folder.resolve() != Path.cwd():
             subfolders = (f for f in folder.iterdir() if f.is_dir() and not _holds_code(f))
             named = [
                 *beside.values(),

@@ -25,7 +25,8 @@ PURE = frozenset(
 )
 ANY_NAME = frozenset({"globals", "exec"})  # These can reach all of their own module.
 IMPORTERS = frozenset({"import_module", "__import__"})
-FILE_FINDERS = frozenset({"__file__", "__path__", "resources", "files", "get_data"})
+OWN_PLACE = frozenset({"__file__", "__path__"})
+RESOURCE_READERS = ("importlib.resources", "importlib_resources", "pkgutil")
 
 
 @dataclass
@@ -63,6 +64,13 @@ class Module:
                 part.names += [f"{loaded}.{ON_IMPORT}" for loaded in self._loads]
                 part.names += [f"{self.name}.{n}" for n, s in self.parts.items() if self._acts(s)]
         return self._read[name]
+
+    def looks_for_files(self, part: Part) -> bool:
+        """Whether a part can find files beside this module without naming them."""
+        used = (self.imported.get(word, "") for word in part.words)
+        spelled_out = {"importlib", "resources"} <= part.words
+        reads = any(name.startswith(RESOURCE_READERS) for name in (*used, *part.names))
+        return bool(part.words & OWN_PLACE) or spelled_out or reads
 
     def bases(self, name: str) -> list[str]:
         """The dotted names in a class's bases."""

@@ -1,10 +1,10 @@
 """Finding and opening the benchmark's sets and encoders, or at `demo` their stand-ins."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 import torch
@@ -21,7 +21,7 @@ from shiftshot.images.layouts import list_set
 from shiftshot.images.listing import Classes
 from shiftshot.methods.base import method_names
 from shiftshot.pipeline.params import ParamReader, in_study
-from shiftshot.studies.transfer.settings import SetEntry, read_settings
+from shiftshot.studies.transfer.settings import SetEntry, Settings, read_settings
 from shiftshot.training.loop import seeded
 from shiftshot.transfer.base import Encoder, open_backbone, open_model
 from shiftshot.transfer.sets import EncodedSet
@@ -45,10 +45,14 @@ class SetSource(SetEntry):
     synthetic: bool
 
     @classmethod
-    def named(cls, params: ParamReader, name: str) -> "SetSource":
+    def named(cls, params: ParamReader, name: str) -> Self:
         settings = read_settings()
         budget = settings.budget(params).model_dump(include={"per_class", "synthetic"})
-        return cls(name=name, **dict(settings.sets[name]), **budget)
+        return cls(name=name, **dict(cls.entries(settings)[name]), **budget)
+
+    @staticmethod
+    def entries(settings: Settings) -> Mapping[str, Config]:
+        return settings.sets
 
     def locate(self) -> Path | None:
         """A folder of the study's own is used at any profile."""
@@ -117,11 +121,6 @@ def encoded(source: SetSource, encoder: Encoder) -> EncodedSet:
     return EncodedSet.read(
         source.files(), encoder, framing, Faults(as_they_come=True), cached=False
     )
-
-
-def visits(source: SetSource, found: EncodedSet) -> list[int] | None:
-    """Not in a stage: there the word `files` would put the params.yaml beside it in its stamp."""
-    return source.groups(found.files)
 
 
 def features_file(encoder: str, name: str) -> Path:

@@ -1,6 +1,6 @@
 """`Inspector` on one set, beside the distance between whole pictures and plain patch matching."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ import torch
 from sklearn.metrics import roc_auc_score
 from torch import Tensor
 
+from shiftshot.common.config import Config
 from shiftshot.common.errors import InputError
 from shiftshot.common.seeds import derive_seed
 from shiftshot.images.faults import Faults
@@ -19,9 +20,8 @@ from shiftshot.inspection.inspector import reader_for
 from shiftshot.inspection.layout import is_mvtec
 from shiftshot.inspection.normals import Normals
 from shiftshot.inspection.storage import Settings
-from shiftshot.pipeline.params import ParamReader
+from shiftshot.studies.transfer import settings as benchmark
 from shiftshot.studies.transfer.inputs import SetSource
-from shiftshot.studies.transfer.settings import read_settings
 from shiftshot.transfer.copies import near_copies
 from shiftshot.transfer.embedding import embed
 from shiftshot.transfer.encoders.backbone import open_backbone
@@ -41,11 +41,9 @@ class Files(NamedTuple):
 class InspectionSource(SetSource):
     normal: str
 
-    @classmethod
-    def named(cls, params: ParamReader, name: str) -> "InspectionSource":
-        settings = read_settings()
-        budget = settings.budget(params).model_dump(include={"per_class", "synthetic"})
-        return cls(name=name, **dict(settings.inspection[name]), **budget)
+    @staticmethod
+    def entries(settings: benchmark.Settings) -> Mapping[str, Config]:
+        return settings.inspection
 
     def pictures(self) -> Files:
         if not (folder := self.locate()):
