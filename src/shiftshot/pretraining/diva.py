@@ -64,7 +64,7 @@ class Diva(PretrainingModel):
         class_head: Literal["rectified", "linear"] = "linear"
         alpha_d: Weight = 400.0
         alpha_y: Weight = 2000.0
-        beta_d: Weight = 2.0
+        beta_d: Weight = 8.0
         beta_x: Weight = 12.0
         beta_y: Weight = 4.0
         free_nats_x: Weight = 8.0  # The KL that z_x may have, on average, before beta_x applies.
