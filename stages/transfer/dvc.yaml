@@ -39,6 +39,15 @@ stages:
            'metrics/transfer/inputs/sets/${item.set}.json']
     outs: [{'metrics/transfer/tuned/${item.head}/${item.set}.json': *uncached}]
 
+  patch:
+    matrix: {head: '${patch_heads}', set: '${sets}'}
+    cmd: sh stages/run transfer/score.patched '${item.head}' '${item.set}'
+    wdir: ../..
+    meta: {minutes: 2}
+    deps: ['.stamps/transfer-score.patched-${item.head}-${item.set}', 'metrics/transfer/inputs/encoders/${patches_on}.json',
+           'metrics/transfer/inputs/sets/${item.set}.json']
+    outs: [{'metrics/transfer/patched/${item.head}/${item.set}.json': *uncached}]
+
   inspect:
     foreach: ${inspection}
     do:
@@ -51,7 +60,8 @@ stages:
   report:
     cmd: sh stages/run transfer/report
     wdir: ../..
-    deps: [.stamps/transfer-report, .stamps/carried/transfer.json, metrics/transfer/runs, metrics/transfer/tuned]
+    deps: [.stamps/transfer-report, .stamps/carried/transfer.json, metrics/transfer/runs, metrics/transfer/tuned,
+           metrics/transfer/patched, metrics/transfer/inspection]
     metrics: [{metrics/transfer/targets.json: *uncached}]
     outs: [{metrics/transfer/summary.json: *uncached}, {metrics/transfer/conditions.json: *uncached},
            {metrics/transfer/intervals.json: *uncached}, {plots/transfer/gains.png: *uncached},

@@ -42,7 +42,8 @@ def main(stage: Stage, chosen: InputsPlan) -> None:
             f"{data_root()} lacks {', '.join(missing)}. docs/benchmark.md says where to get each; "
             f"or set SHIFTSHOT_DATA, or take their lines out of {FILE}"
         )
-    (RESULTS / "tuned").mkdir(parents=True, exist_ok=True)  # The report lists it, even if empty.
+    for folder in ("tuned", "patched", "inspection"):  # The report lists them, even if empty.
+        (RESULTS / folder).mkdir(parents=True, exist_ok=True)
     for source in chosen.sets:
         listed, digest = source.files(), hashlib.sha256()
         for domain, classes in listed.items():

@@ -42,6 +42,11 @@ tuned_heads:
   finetune: {}
   adapters: {}
 
+# Heads that read patches run on one encoder, on every set, and on the same first few episodes.
+patches_on: dinov2_small
+patch_heads:
+  patches: {}
+
 # `Inspector`, from normal pictures alone, with the first encoder.
 inspection:
   commutators: {folder: jobs/commutators}

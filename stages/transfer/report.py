@@ -8,6 +8,7 @@ from shiftshot.pipeline.stage import Stage
 from shiftshot.pipeline.stamps import Plan, carried_list
 from shiftshot.report.document import carried_over, to_latex, to_markdown
 from shiftshot.report.style import save
+from shiftshot.studies.results import reader
 from shiftshot.studies.transfer.document import document, scope
 from shiftshot.studies.transfer.figure import gains_figure
 from shiftshot.studies.transfer.frame import tidy
@@ -28,7 +29,7 @@ def plan(params: ParamReader) -> ReportPlan:
 def main(stage: Stage, chosen: ReportPlan) -> None:
     grid = read_grid(chosen.settings, lambda path: read_json(stage.input(path)))
     within = tidy(grid, chosen.settings.protocol.seed).query(
-        "role == 'target' and condition == 'within'"
+        "role == 'target' and condition == 'within' and head not in @grid.patched"
     )
     headline = within[within.encoder == grid.encoders[0]].pivot_table(
         "accuracy", "head", "shots", sort=False
@@ -39,7 +40,8 @@ def main(stage: Stage, chosen: ReportPlan) -> None:
     write_json("metrics/transfer/conditions.json", accuracies)
     write_json("metrics/transfer/intervals.json", grid.table("ci95"))
     save(gains_figure(grid), PICTURE)
-    blocks = document(grid, PICTURE)
+    read = reader(stage, "transfer/inspection")
+    blocks = document(grid, PICTURE, {name: read(name) for name in chosen.settings.inspection})
     blocks += carried_over(read_json(stage.input(carried_list("transfer"))))
     write_text("plots/transfer/tables.tex", to_latex(blocks, scope(grid)))
     write_text("docs/benchmark_results.md", to_markdown(blocks, Path("docs")))

@@ -1,4 +1,4 @@
-"""Score one head: on all of an encoder's sets, or on one set if the head back-propagates."""
+"""Score one head: on all of an encoder's sets, or on one set if it runs the backbone itself."""
 
 from collections.abc import Iterable
 
@@ -107,6 +107,21 @@ def plan_tuned(params: ParamReader, head: str, name: str) -> ScorePlan:
 
 
 def tuned(stage: Stage, chosen: ScorePlan, head: str, name: str) -> None:
+    write_json(f"metrics/transfer/tuned/{head}/{name}.json", _from_pictures(stage, chosen, name))
+
+
+def plan_patched(params: ParamReader, head: str, name: str) -> ScorePlan:
+    settings = read_settings()
+    assert settings.patches_on
+    return _plan(params, settings.patches_on, head, [name], settings.budget(params).tuned_episodes)
+
+
+def patched(stage: Stage, chosen: ScorePlan, head: str, name: str) -> None:
+    """A picture's patches take 0.4 MB, so they are not kept among the features."""
+    write_json(f"metrics/transfer/patched/{head}/{name}.json", _from_pictures(stage, chosen, name))
+
+
+def _from_pictures(stage: Stage, chosen: ScorePlan, name: str) -> dict[str, object]:
     chosen.hardware.claim()
     stage.input(inputs.DESCRIBED / "sets" / f"{name}.json")
     recogniser = chosen.recogniser(chosen.encoder.open(chosen.hardware.device))
@@ -122,5 +137,4 @@ def tuned(stage: Stage, chosen: ScorePlan, head: str, name: str) -> None:
         **options,
     )
     synthetic = chosen.encoder.is_random() or source.is_generated()
-    result = chosen.description() | {"synthetic": synthetic, "sets": {name: scores}}
-    write_json(f"metrics/transfer/tuned/{head}/{name}.json", result)
+    return chosen.description() | {"synthetic": synthetic, "sets": {name: scores}}

@@ -22,11 +22,11 @@ def find_run(root: Path, name: str, beside: str = "") -> tuple[str, Run] | None:
     if not (root / FILE).is_file() or (root / "metrics" / "runs" / f"{run}.json").is_file():
         return None
     settings, (encoder, _, head) = read_settings(root), run.rpartition("/")
-    if head not in settings.heads | settings.tuned_heads:
+    if head not in settings.all_heads:
         return None
-    # A tuned head has one encoder. Beside a run on another, it would be blamed for that one's gap.
-    tuned = settings.tuned_heads.keys() & {head, re.split("[:/]", beside)[-1]}
-    encoder = encoder or (settings.tuned_on if tuned else next(iter(settings.encoders)))
+    # Some heads have one encoder. Beside a run on another, they would be blamed for that one's gap.
+    only = settings.only_encoder(head) or settings.only_encoder(re.split("[:/]", beside)[-1])
+    encoder = encoder or only or next(iter(settings.encoders))
     full_name = f"{revision}{colon}{encoder}/{head}"
     if found := read_run(settings, encoder, head, Revision(root, revision or WORKSPACE).load):
         return full_name, found

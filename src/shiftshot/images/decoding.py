@@ -258,7 +258,8 @@ def _shown(levels: Levels, window: Window, note: str | None) -> Picture:
 def _plain(image: Image.Image) -> Picture:
     grey, profile = image.mode in ("1", "L", "LA"), image.info.get("icc_profile")
     if image.mode != "CMYK":
-        image = image.convert(("L" if grey else "RGB") + "A" * image.has_transparency_data)
+        mode = "L" if grey else "RGB"
+        image = image.convert(f"{mode}A" if image.has_transparency_data else mode)
     if (factor := int(_shrinking(image))) > 1:
         image = image.reduce(factor)
     values = np.atleast_3d(np.asarray(_in_srgb(image, profile), np.float32) / 255)

@@ -83,14 +83,9 @@ class Sheet:
         for place, (finding, pair) in enumerate(zip(self._kept, pairs, strict=True), 1):
             axes = figure.add_subplot(rows, columns, place)
             axes.imshow(pair)
-            label = (
-                ""
-                if threshold is None
-                else ", unusual"
-                if finding.score > threshold
-                else ", normal"
-            )
-            caption = f"{figures.short(os.path.basename(finding.name))}: {finding.score:.3f}{label}"
+            caption = f"{figures.short(os.path.basename(finding.name))}: {finding.score:.3f}"
+            if threshold is not None:
+                caption += ", unusual" if finding.score > threshold else ", normal"
             axes.set_title(caption, parse_math=False)
             axes.set_axis_off()
         figures.save(figure, path)

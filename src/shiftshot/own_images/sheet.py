@@ -34,15 +34,15 @@ class Sheet:
         self.total += 1
         if self.has_room(confidence):
             caption = f"{short(name)}\n→ {short(label)} ({confidence:.0%})"
-            entry = confidence * self.doubtful, caption, side_by_side(pictures)
+            entry = confidence if self.doubtful else 0.0, caption, side_by_side(pictures)
             insort(self._ranked, entry, key=lambda ranked: ranked[0])
             del self._ranked[MOST_QUERIES:]
 
     def save(self, path: Path) -> None:
-        which = "least confident " * self.doubtful
-        title = (
-            "Each query as the model saw it" + ", beside its nearest example" * self.has_examples
-        )
+        title = "Each query as the model saw it"
+        if self.has_examples:
+            title += ", beside its nearest example"
+        which = "least confident " if self.doubtful else ""
         title += f" ({which}{len(self._ranked)} of {self.total})"
         if (share := self.share_of_patches) is None:
             return save_grid(self.entries, title, COLUMNS, path)

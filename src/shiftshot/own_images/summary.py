@@ -40,13 +40,9 @@ def _separation(state: ClassifierState) -> str:
         return f"{copies}Whether the classes can be told apart was not measured. {why}".strip()
     chance = 1 / len(state.classes)
     share = (accuracy - chance) / (1 - chance)
-    how = (
-        "well"
-        if share >= WELL_APART
-        else "only partly"
-        if share >= HARDLY_APART
-        else "hardly at all"
-    )
+    how = "only partly" if share >= HARDLY_APART else "hardly at all"
+    if share >= WELL_APART:
+        how = "well"
     return (
         f"{copies}The examples can be told apart {how}: each left out in turn, {accuracy:.0%} get "
         f"their own label, where chance gives {chance:.0%}."

@@ -18,9 +18,8 @@ from shiftshot.transfer.fitted import FittedTask
 MOST_TAUGHT, FEWEST_EACH = 1500, 5  # Examples. More would slow every answer, and add little.
 MOST_SHARPENED = 1.3  # Look-alikes that were named together vouch for each other.
 RANKED = 3
-SUSPECT_ABOVE = (
-    0.8  # The probability of another class than an example's own, from a fit without it.
-)
+# The probability of another class than an example's own, from a fit without that example.
+SUSPECT_ABOVE = 0.8
 AT_ONCE = 256
 Guess = tuple[str, float | None]  # A label, with its probability if it has one.
 

@@ -165,14 +165,9 @@ class Session:
                     )
                 else:
                     change.marks[key] = Mark(label, how, guess)
-                # A label in bulk, or as suggested, is less careful than a check. Any other corrects
-                # it.
-                if (
-                    how != "checked"
-                    and len(answers) == 1
-                    and label not in (None, guess)
-                    and key in labels.checks
-                ):
+                # A label in bulk, or as suggested, is less careful than a check.
+                is_deliberate = len(answers) == 1 and label not in (None, guess)
+                if is_deliberate and how != "checked" and key in labels.checks:
                     change.checks[key] = labels.checks[key]._replace(label=label or "")
             labels.label(change, tab)
         return refused
@@ -251,7 +246,7 @@ class Session:
         """What the choice of recogniser rests on. It is made again each time the labels double."""
         if not self.can_choose or self.labels.content:
             return self.labels.content, 0
-        count = min(len(self.labels.marks), LAST_DECIDING) * (len(self.labels.classes) > 1)
+        count = min(len(self.labels.marks), LAST_DECIDING) if len(self.labels.classes) > 1 else 0
         return "", (count // FEWEST_DECIDING).bit_length()
 
     def _decide(self) -> None:

@@ -24,14 +24,8 @@ VARIABLE = "SHIFTSHOT_FEATURE_CACHE"  # Another folder, or `off`.
 MOST_BYTES = 4 << 30
 # Features are kept for as long as the code that made them is the same.
 MAKERS = (
-    *(
-        "images/**/*.py",
-        "nn/**/*.py",
-        "methods/any_pen.py",
-        "methods/_matching.py",
-        "methods/base.py",
-    ),
-    *("transfer/encoders/*.py", "transfer/embedding.py"),
+    *("images/**/*.py", "nn/**/*.py", "transfer/encoders/*.py", "transfer/embedding.py"),
+    *("methods/any_pen.py", "methods/base.py", "transfer/heads/patches.py"),
 )
 SETTINGS = {
     "eviction_policy": "least-recently-used",

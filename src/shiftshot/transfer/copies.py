@@ -11,8 +11,7 @@ from torch.nn import functional as F
 from shiftshot.transfer.encoders.base import FINAL, Encoder
 
 NEAR = 0.45  # Of the median distance between two pictures of different classes.
-# Whatever that is, the reach lies between these. By a backbone's early layers, and by anything
-# else.
+# The limits of that reach, in a backbone's early layers and in any other encoder's features.
 LAYER_LIMITS, FINAL_LIMITS = (0.035, 0.14), (0.02, 0.07)
 # Unless this share of the pictures are copies at this share of that reach, there are no bursts, and
 # pictures that are further apart only look alike.

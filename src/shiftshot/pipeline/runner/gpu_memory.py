@@ -21,9 +21,10 @@ def jobs_that_fit(params: ParamReader) -> int | None:
         return None
     data, meta = params.param("data", DataSettings), params.profile("meta", MetaBudget)
     images = max(meta.tasks * meta.images, 3 * params.profile("pretrain.batch", int))
+    trunks = [params.profile(key, Trunk) for key in ("trunk", "robust.trunk")]
+    trunks.append(params.profile("large.trunk", Trunk, trunks[0]))
     each = BUILT_IN_DATA_BYTES * data.size**2 // 28**2 + max(
-        gpu_bytes_per_job(params.profile(key, Trunk), data.size, 3 if data.colour else 1, images)
-        for key in ("trunk", "robust.trunk")
+        gpu_bytes_per_job(trunk, data.size, 3 if data.colour else 1, images) for trunk in trunks
     )
     # Jobs are dealt to the GPUs in turn, so the smallest sets the number for all.
     return len(totals) * max(1, min(totals) // each)

@@ -28,7 +28,9 @@ def gains_figure(grid: Grid) -> Figure:
                 [[g.get(k, np.nan) for k in ("accuracy", "ci95")] for g in gains]
             )
             rows = np.arange(len(grid.sets)) + 0.8 * ((place + 0.5) / len(shown) - 0.5)
-            label = head_text(head, run) + f", on {encoder}" * (encoder != grid.encoders[0])
+            label = head_text(head, run)
+            if encoder != grid.encoders[0]:
+                label += f", on {encoder}"
             colour = COLOURS[place % len(COLOURS)]
             axes.errorbar(
                 values, rows, xerr=errors, fmt="o", ms=3.5, lw=1, c=colour, label=style.words(label)

@@ -1,7 +1,7 @@
 """The benchmark's results, and the paired differences between them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -66,6 +66,12 @@ class Grid:
     targets: list[str]
     tuned: list[str]
     way: int
+    patched: list[str] = field(default_factory=list)
+
+    @property
+    def slow(self) -> list[str]:
+        """The heads that run the backbone themselves, and so get only the first few episodes."""
+        return [*self.tuned, *self.patched]
 
     @property
     def encoders(self) -> list[str]:
@@ -84,8 +90,8 @@ class Grid:
     def synthetic(self) -> bool:
         return any(run["synthetic"] for run in self.runs.values())
 
-    def episodes(self, tuned: bool = False) -> int:
-        runs = (run for (_, head), run in self.runs.items() if (head in self.tuned) == tuned)
+    def episodes(self, slow: bool = False) -> int:
+        runs = (run for (_, head), run in self.runs.items() if (head in self.slow) == slow)
         found = (cell(run, *key) for run in runs for key in cells(run))
         return max((len(scores["correct"]) for scores in found if scores), default=0)
 

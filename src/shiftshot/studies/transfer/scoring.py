@@ -52,22 +52,13 @@ def _episodes(
 ) -> list[Episode]:
     """The domains, or their ordered pairs, take turns, so that any first few are balanced."""
     sources = list(_sources(found, protocol, shot, across, groups))
-    drawn = [
-        draw_episodes(
-            *(
-                members,
-                protocol.way,
-                shot,
-                queries,
-                -(-count // len(sources)),
-                (protocol.seed, name),
-            ),
-            asked=asked,
-            skewed=skewed,
-            groups=groups,
+    drawn = []
+    for name, members, asked, queries in sources:
+        shape = protocol.way, shot, queries, -(-count // len(sources))
+        seed = protocol.seed, name
+        drawn.append(
+            draw_episodes(members, *shape, seed, asked=asked, skewed=skewed, groups=groups)
         )
-        for name, members, asked, queries in sources
-    ]
     return [episode for turn in zip(*drawn, strict=True) for episode in turn][:count]
 
 

@@ -61,6 +61,8 @@ class Settings(Config):
     tuned_on: str
     tuned_heads: dict[str, HeadEntry]
     tuned_sets: list[str] = []
+    patches_on: str | None = None
+    patch_heads: dict[str, HeadEntry] = {}
     inspection: dict[str, InspectionEntry] = {}
     protocol: Protocol
     profiles: dict[str, Budget]
@@ -69,12 +71,24 @@ class Settings(Config):
         """A profile that this file lacks gets `cpu`'s."""
         return self.profiles.get(params.param("profile", str)) or self.profiles["cpu"]
 
+    @property
+    def all_heads(self) -> dict[str, HeadEntry]:
+        return self.heads | self.tuned_heads | self.patch_heads
+
+    def only_encoder(self, head: str) -> str | None:
+        """The encoder of a head that runs the backbone itself. The other heads run on them all."""
+        if head in self.tuned_heads:
+            return self.tuned_on
+        return self.patches_on if head in self.patch_heads else None
+
     def head(self, name: str) -> HeadEntry:
         """With its file's name, and all of its settings."""
-        entry = (self.heads | self.tuned_heads)[name]
+        entry = self.all_heads[name]
         kind = head_class(entry.head or name)
         if (kind.reads == "network") != (name in self.tuned_heads):
             raise InputError(f"{FILE}: heads that back-propagate, and only those, are tuned_heads")
+        if kind.needs_backbone and name in self.heads:
+            raise InputError(f"{FILE}: {name} reads patches, so it belongs under patch_heads")
         settings = parse(kind.Settings, entry.settings, f"{FILE}: {name}.settings")
         changes = {"head": entry.head or name, "settings": settings.model_dump(mode="json")}
         return entry.model_copy(update=changes | {"skewed": entry.skewed or entry.together})
@@ -88,11 +102,13 @@ def read_settings(root: Path = Path()) -> Settings:
 def _parsed(path: Path, _content: bytes) -> Settings:
     try:
         settings = parse(Settings, read_params(path))
-        for group in ("encoders", "sets", "heads", "tuned_heads", "inspection"):
+        for group in ("encoders", "sets", "heads", "tuned_heads", "patch_heads", "inspection"):
             for name in getattr(settings, group):
                 check_run_name(group, name)
         if settings.tuned_on not in settings.encoders:
             raise InputError(f"tuned_on: {settings.tuned_on!r} is not one of the encoders")
+        if settings.patch_heads and settings.patches_on not in settings.encoders:
+            raise InputError(f"patches_on: {settings.patches_on!r} is not one of the encoders")
         for name in set(settings.tuned_sets) - settings.sets.keys():
             raise InputError(f"tuned_sets: {name!r} is not one of the sets")
     except InputError as error:

@@ -31,7 +31,7 @@ def shots_text(shots: str) -> str:
 
 
 def head_text(head: str, run: Run) -> str:
-    return head + " (transductive)" * run["transductive"]
+    return f"{head} (transductive)" if run["transductive"] else head
 
 
 def targets_table(grid: Grid, shots: str) -> Table:
@@ -46,7 +46,7 @@ def targets_table(grid: Grid, shots: str) -> Table:
     rows = [
         [encoder, head_text(head, run), *_row(run, columns, shots)]
         for (encoder, head), run in grid.runs.items()
-        if head not in grid.tuned
+        if head not in grid.slow
     ]
     for method, values in theirs.items():
         means = (
@@ -97,13 +97,30 @@ def shifted_table(grid: Grid, encoder: str) -> Table:
     return Table(f"Other domains and skewed queries, on {encoder}", header, rows)
 
 
+def inspection_table(results: Mapping[str, dict[str, Any]]) -> Table:
+    columns = {
+        "auc": "inspect",
+        "auc_last_layer": "Last layer",
+        "auc_whole_pictures": "Whole pictures",
+        "false_alarms": "False alarms",
+        "caught": "Caught",
+    }
+    rows = [
+        [name, count.removeprefix("normal")]
+        + [f"{scores[key]:.3f}" if key in scores else "" for key in columns]
+        for name, result in results.items()
+        for count, scores in result["scores"].items()
+    ]
+    return Table("Finding unusual pictures", ["Set", "Normal pictures", *columns.values()], rows)
+
+
 def run_table(name: str, run: Run) -> Table:
     shots = list(dict.fromkeys(key[2] for key in cells(run)))
     rows = [
         [name, CONDITIONS[c], *(_text(accuracy(run, [name], c, s)) for s in shots)]
         for name, c in dict.fromkeys(key[:2] for key in cells(run))
     ]
-    title = head_text(name, run) + ", on synthetic stand-ins" * run["synthetic"]
+    title = head_text(name, run) + (", on synthetic stand-ins" if run["synthetic"] else "")
     return Table(title, ["Set", "Queries", *map(shots_text, shots)], rows)
 
 

@@ -21,6 +21,7 @@ MOST_MEMBERS = 1000  # Of a class, among which its nearest are sought.
 WHOLE_SHARE = 0.4  # Of a score. The rest is the matching's.
 CONTENDING = 0.3  # A class that is less like the query than the best, by this cosine, is left out.
 QUERIES_AT_ONCE = 64
+PAIRS_AT_ONCE = 48  # Their cosines then stay in a processor's cache.
 
 
 class DescribingEncoder(Encoder):
@@ -85,16 +86,25 @@ class Shortlist:
         tried = (nearest >= 0) & (contends & contends[:, 1:].any(1, keepdim=True))[..., None]
         found = torch.zeros(nearest.shape)
         if tried.any():
-            pairs = queries[tried.nonzero()[:, 0]], self.examples[nearest[tried]][:, None]
-            found[tried] = self.encoder.model.match(*map(self.encoder.description, pairs)).cpu()[
-                :, 0
-            ]
+            found[tried] = self._match(queries, tried.nonzero()[:, 0], nearest[tried])
         # A class that is not matched gets the correction of the one that matching favours least.
         corrections = found.sum(2) / tried.sum(2).clamp(min=1) - likeliest
         corrections = corrections.masked_fill(~tried.any(2), torch.inf)
         least = corrections.amin(1, keepdim=True)
         gains = (corrections - least).nan_to_num(0, 0).clamp(min=0)
         return alike.scatter_add(1, classes, (1 - WHOLE_SHARE) * gains)
+
+    def _match(self, queries: Tensor, asked: Tensor, given: Tensor) -> Tensor:
+        """How well each pair matches, from its places among the queries and the examples."""
+        describe, found = self.encoder.description, []
+        at_once = PAIRS_AT_ONCE if self.encoder.device.type == "cpu" else len(asked)
+        for query, example in zip(asked.split(at_once), given.split(at_once), strict=True):
+            seekers, targets = (
+                queries.index_select(0, query),
+                self.examples.index_select(0, example),
+            )
+            found.append(self.encoder.model.match(describe(seekers), describe(targets[:, None])))
+        return torch.cat(found).cpu()[:, 0]
 
 
 def _amends_for_few(units: Tensor, labels: Tensor) -> Tensor:

@@ -39,12 +39,9 @@ def discriminant(points: Tensor, labels: Tensor, shrinkage: float) -> tuple[Tens
     counts, means = labels.bincount(), class_means(points, labels)
     apart = (points - means[labels])[shared := counts[labels] > 1]
     penalty = shrinkage * apart.square().sum() / (len(labels) - len(counts)) + 1e-8
-    step = -(-len(apart) // MOST_LEFT_OUT)
-    some, sizes = apart[::step], counts[labels][shared][::step]
-    weights, reached = _solve_scatter(apart, float(penalty), torch.cat([means, some])).split(
-        [len(means), len(some)], 1
-    )
-    leverages = ((some.T * reached).sum(0) * sizes / (sizes - 1)).clamp(max=0.999)
+    some, sizes = slice(None, None, -(-len(apart) // MOST_LEFT_OUT)), counts[labels][shared]
+    weights, leverages = _solve_scatter(apart, float(penalty), means, some)
+    leverages = (leverages * (sizes / (sizes - 1))[some]).clamp(max=0.999)
     noise = (leverages / (1 - leverages)).mean()
     products = means @ weights
     biases = (noise / counts - products.diagonal()) / 2
@@ -53,11 +50,17 @@ def discriminant(points: Tensor, labels: Tensor, shrinkage: float) -> tuple[Tens
     return weights / (lead + 1e-12), biases / (lead + 1e-12)
 
 
-def _solve_scatter(rows: Tensor, penalty: float, vectors: Tensor) -> Tensor:
-    """(rows^T rows + penalty)^-1 vectors^T, by whichever form has the smaller system."""
+def _solve_scatter(
+    rows: Tensor, penalty: float, vectors: Tensor, some: slice
+) -> tuple[Tensor, Tensor]:
+    """With S = rows^T rows + penalty: S^-1 vectors^T, and x^T S^-1 x for `some` rows x.
+
+    It takes whichever of two equal forms has the smaller system.
+    """
     if len(rows) > rows.shape[1]:
         system = (rows.T @ rows).double() + penalty * torch.eye(rows.shape[1])
-        return torch.linalg.solve(system, vectors.T.double()).float()
-    system = (rows @ rows.T).double() + penalty * torch.eye(len(rows))
-    duals = torch.linalg.solve(system, (rows @ vectors.T).double()).float()
-    return (vectors.T - rows.T @ duals) / penalty
+        solved = torch.linalg.solve(system, torch.cat([vectors, rows[some]]).T.double()).float()
+        return solved[:, : len(vectors)], (rows[some].T * solved[:, len(vectors) :]).sum(0)
+    inverse = torch.linalg.inv((rows @ rows.T).double() + penalty * torch.eye(len(rows)))
+    duals = (inverse @ (rows @ vectors.T).double()).float()
+    return (vectors.T - rows.T @ duals) / penalty, (1 - penalty * inverse.diagonal()[some]).float()

@@ -47,34 +47,33 @@ class Auto(Head):
         self.shares = self._choose_shares(examples, labels)
 
         points, lengths = self._points(examples)
-        counts, self.usual_lengths = labels.bincount(), None
+        counts, self.usual_scale = labels.bincount(), None
         if counts.max() < UNEQUAL * counts.min() + LEEWAY * self.in_bursts:
             ridges = (self.settings.ridge / (len(labels) * weights)).double()
             self.weights, _ = solve_ridge(points, centred_targets(labels), ridges)
         else:
-            self.usual_lengths = (weights @ lengths.square()).sqrt()
-            self.weights, self.biases = discriminant(
-                self._points(examples, self.usual_lengths)[0], labels, SHRINKAGE
-            )
+            # All rows are then scaled alike, and are unit vectors only on average.
+            factors = self.shares.sqrt() / (weights @ lengths.square()).sqrt()
+            widths = torch.tensor([0, *self._cuts(), len(self.scale)]).diff()
+            self.usual_scale = self.scale * factors.repeat_interleave(widths)
+            points = (examples - self.centre).mul_(self.usual_scale)
+            self.weights, self.biases = discriminant(points, labels, SHRINKAGE)
 
     def scores(self, queries: Tensor) -> Tensor:
-        points, _ = self._points(queries, self.usual_lengths)
-        if self.usual_lengths is None:
-            return points @ self.weights
+        if self.usual_scale is None:
+            return self._points(queries)[0] @ self.weights
+        points = (queries - self.centre).mul_(self.usual_scale)
         # An unusual picture is a long one, and should not be the surer for that.
         return (points @ self.weights + self.biases) / points.norm(dim=1, keepdim=True).clamp(min=1)
 
     def embed(self, features: Tensor) -> Tensor:
         return self._points(features)[0]
 
-    def _points(self, rows: Tensor, usual: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """Unit vectors in which each part has its share, and each part's length before.
-
-        With the parts' `usual` lengths, all rows are scaled alike, and are units only on average.
-        """
+    def _points(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+        """Unit vectors in which each part has its share, and each part's length before."""
         parts = ((rows - self.centre) * self.scale).tensor_split(self._cuts(), 1)
         lengths = torch.stack([part.norm(dim=1) for part in parts], 1).clamp(min=1e-6)
-        factors = (self.shares.sqrt() / (lengths if usual is None else usual[None])).split(1, 1)
+        factors = (self.shares.sqrt() / lengths).split(1, 1)
         return torch.cat([part * f for part, f in zip(parts, factors, strict=True)], 1), lengths
 
     def _parts(self) -> dict[str, slice]:
