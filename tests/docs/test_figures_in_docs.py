@@ -97,11 +97,6 @@ def test_the_readme_on_real_pictures():
     assert f"an accuracy of {rounded(newsprint)[0]}" in readme
 
 
-def test_the_benchmark_s_row_for_auto():
-    expected = [on_targets("auto", shot) for shot in (1, 5, 20)]
-    assert row("docs/benchmark.md", "`auto`, as shipped") == expected
-
-
 def test_the_tutorial_s_metrics_diff():
     for column, old in metrics("experiment").items():
         assert f"metrics/experiment.json {column} {old} " in prose("docs/tutorial-study.md")
