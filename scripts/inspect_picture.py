@@ -25,7 +25,7 @@ def main() -> None:
             top = 8 * number
             wall.crop((left, top, left + SIDE, top + SIDE)).save(good / f"{number}.png")
         query = wall.crop((140, 280, 140 + SIDE, 280 + SIDE))
-        crack = (95, 60) + rng.normal((3, 4), 2.5, (14, 2)).cumsum(0)
+        crack = np.add((95, 60), rng.normal((3, 4), 2.5, (14, 2)).cumsum(0))
         ImageDraw.Draw(query).line(crack.ravel().tolist(), fill=50)
         query.save(Path(scratch, "wall.png"))
         command = ["inspect", "--normal", "good", "wall.png", "--maps", "maps"]

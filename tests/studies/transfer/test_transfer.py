@@ -25,6 +25,7 @@ from shiftshot.images.faults import Faults
 from shiftshot.images.layouts import list_set
 from shiftshot.pipeline.graph import call_of
 from shiftshot.pipeline.launch import launch
+from shiftshot.studies.transfer.settings import read_settings
 
 pytestmark = pytest.mark.xdist_group("transfer")
 PIPELINE = "stages/transfer/dvc.yaml"
@@ -90,6 +91,28 @@ def test_the_report_marks_what_is_synthetic_or_transductive(study):
         assert "ynthetic" in text and "(transductive)" in text and "skewed queries" in text
 
 
+def test_patches_and_inspection_have_their_rows(study, monkeypatch):
+    monkeypatch.chdir(study)
+    text = Path("docs/benchmark_results.md").read_text()
+    patches, auto = (
+        read_json(f"metrics/transfer/{file}.json")["sets"]["mango_leaf"]["within"]["shot5"]
+        for file in ("patched/patches/mango_leaf", "runs/dinov2_small/auto")
+    )
+    gaps = np.subtract(patches["correct"], auto["correct"][:2]) / patches["out_of"]
+    found = compare_named("patches", "auto")["sets"]["mango_leaf"]["within"]["shot5"]
+    assert found["difference"] == pytest.approx(gaps.mean()) and "| auto | patches |" in text
+    assert "patches" not in read_json("metrics/transfer/targets.json")  # It has fewer episodes.
+    auc = read_json("metrics/transfer/inspection/magnetic_tiles.json")["scores"]["normal1"]["auc"]
+    assert f"| magnetic_tiles | 1 | {auc:.3f} |" in text
+
+
+def test_a_head_that_reads_patches_is_refused_among_those_that_read_features(study, tmp_path):
+    with editing(copy := shutil.copytree(study, tmp_path / "copy")) as settings:
+        settings["heads"]["odd"] = {"head": "patches"}
+    with pytest.raises(InputError, match="odd reads patches, so it belongs under patch_heads"):
+        read_settings(copy).head("odd")
+
+
 def test_show_and_compare_take_its_runs(study, monkeypatch):
     monkeypatch.chdir(study)
     assert "The targets, 5-way 5-shot" in show_tables(["transfer"])
@@ -117,6 +140,7 @@ def test_a_new_head_is_one_file_and_one_line_and_reruns_only_itself(tmp_path):
     study = tiny_study(tmp_path / "study", pipelines=["transfer"])
     with editing(study) as settings:
         settings["tuned_heads"], settings["tuned_sets"], settings["inspection"] = {}, [], {}
+        settings["patch_heads"] = {}
         keep(settings["encoders"], "resnet18")
         keep(settings["sets"], "eurosat")
         keep(settings["heads"], "ridge")
