@@ -88,10 +88,27 @@ def test_the_discriminant_is_that_of_a_plain_loop_that_leaves_each_example_out(c
         gap, size = x[row] - own[labels[row]], sizes[labels[row]]
         noises.append(gap @ torch.linalg.solve(others.T @ others + ridge, gap) * (size - 1) / size)
     plain = torch.linalg.solve(apart.T @ apart + ridge, means.T)
-    offsets = (torch.stack(noises).mean() / sizes - (means @ plain).diagonal()) / 2
+    noise, offsets = torch.stack(noises).mean() / sizes, -(means @ plain).diagonal() / 2
+    for a in range(3):
+        shares = [
+            (means[a] - means[b]) @ (plain[:, a] - plain[:, b]) / (noise[a] + noise[b])
+            for b in {0, 1, 2} - {a}
+        ]
+        offsets[a] += min(1, (1 - 0.3 / sizes[a] ** 2) * min(shares)) * noise[a] / 2
     scale = plain.norm() / weights.norm()
     torch.testing.assert_close(weights * scale, plain.float(), atol=2e-3, rtol=0.01)
     torch.testing.assert_close(biases * scale, offsets.float(), atol=2e-3, rtol=0.01)
+
+
+def test_a_class_of_one_example_does_not_take_the_pictures_of_classes_with_hard_examples():
+    generator, recalls = torch.Generator().manual_seed(0), []
+    for _ in range(20):
+        rows, labels = sample([1, 8, 8], generator, apart=2.0)
+        centres = 1 + 2 * torch.eye(48)[labels + 3]
+        hard = centres + (rows - centres) * torch.where(labels > 0, 2.5, 1.0)[:, None]
+        queries, _ = sample([0, 30, 30], generator, apart=2.0)
+        recalls.append((recogniser().learn(hard, labels).scores(queries).argmax(1) > 0).float())
+    assert torch.cat(recalls).mean() > 0.7  # With the noise as measured, it takes them all.
 
 
 def test_one_example_of_classes_that_look_alike_gives_little_confidence():
@@ -108,10 +125,14 @@ def test_queries_from_another_domain_get_less_confidence():
     generator = torch.Generator().manual_seed(0)
     task = calibrated(recogniser(), *sample([5] * 3, generator, apart=2))
     queries, _ = sample([20] * 3, generator, apart=2)
-    shifted = queries + 4 * torch.eye(48)[20]
-    scores = task.scores(shifted)
-    unsoftened = (task.calibration.sharpness * scores).softmax(1).amax(1)
-    assert task.answers(shifted).probabilities.amax(1).mean() < unsoftened.mean() - 0.03
+
+    def confidence_lost(rows):
+        answers, unsoftened = task.answers(rows), task.calibration.sharpness * task.scores(rows)
+        assert answers.familiarity.min() > 0.99  # Strangers lose theirs by another rule.
+        return (unsoftened.softmax(1).amax(1) - answers.probabilities.amax(1)).mean()
+
+    assert confidence_lost(queries) < 0.005
+    assert confidence_lost(queries + 8 * torch.eye(48)[20]) > 0.03
 
 
 def test_no_episode_has_a_group_on_both_sides():

@@ -7,6 +7,7 @@ from torch.nn import functional as F
 from shiftshot.transfer.head import class_means
 
 MOST_LEFT_OUT = 200
+LEAST_REAL = 0.3  # The share of a lone example's squared distance from a class that is not noise.
 
 
 def centred_targets(labels: Tensor) -> Tensor:
@@ -42,12 +43,24 @@ def discriminant(points: Tensor, labels: Tensor, shrinkage: float) -> tuple[Tens
     some, sizes = slice(None, None, -(-len(apart) // MOST_LEFT_OUT)), counts[labels][shared]
     weights, leverages = _solve_scatter(apart, float(penalty), means, some)
     leverages = (leverages * (sizes / (sizes - 1))[some]).clamp(max=0.999)
-    noise = (leverages / (1 - leverages)).mean()
     products = means @ weights
-    biases = (noise / counts - products.diagonal()) / 2
+    noises = _noise_of_means((leverages / (1 - leverages)).mean(), counts, products)
+    biases = (noises - products.diagonal()) / 2
     # So that, as in a regression to labels, a class's own mean leads the others by about 1.
     lead = (products.diagonal().mean() - products.mean()) * len(counts) / (len(counts) - 1)
     return weights / (lead + 1e-12), biases / (lead + 1e-12)
+
+
+def _noise_of_means(noise: Tensor, counts: Tensor, products: Tensor) -> Tensor:
+    """Each mean's noise, lowered until it fits in the distance to every other mean.
+
+    Examples that were labelled for being hard overstate the noise. A class of one example would
+    then be credited with more than its whole distance from the others, and take their pictures.
+    """
+    distances = products.diagonal()[:, None] + products.diagonal() - 2 * products
+    noises = noise / counts
+    room = (distances / (noises[:, None] + noises + 1e-12)).fill_diagonal_(torch.inf).amin(1)
+    return noises * ((1 - LEAST_REAL / counts**2) * room).clamp(0, 1)
 
 
 def _solve_scatter(
