@@ -55,9 +55,29 @@ def test_a_labels_file_reads_the_same_however_it_was_saved(scans, way):
 
 
 @pytest.mark.parametrize(
+    ("encoding", "names"),
+    [
+        ("utf-8", ["✓", "✗"]),
+        ("utf-8", ["∑", "√", "∞"]),
+        ("utf-16", ["кошка", "犬"]),
+        ("cp1252", ["ação", "Øl", "été"]),
+        ("cp1252", ["×", "÷", "±"]),  # noqa: RUF001
+    ],
+)
+def test_unusual_names_are_read_as_they_were_saved(scans, encoding, names):
+    rows = [f"scans/class {n}/{k}.png,{name}\n" for n, name in enumerate(names) for k in range(3)]
+    (file := scans.with_name("labels.csv")).write_text("".join(rows), encoding)
+    assert set(read_labels(file).labels.values()) == set(names)
+
+
+@pytest.mark.parametrize(
     ("content", "message"),
     [
         (bytes(range(256)) * 9, "save it as CSV UTF-8"),
+        (TABLE.replace("café", "кошка").encode("cp1251"), "save it as CSV UTF-8"),
+        (TABLE.replace("café", "ねこ").encode("shift_jis"), "save it as CSV UTF-8"),
+        (TABLE.encode("utf-16-le"), "save it as CSV UTF-8"),
+        (b"", "needs the columns"),
         (f'{TABLE}scans/class 2/0.png,"c\nscans/class 2/1.png,c\n'.encode(), "line 4: a quotation"),
         (f"{TABLE}scans/class 2/0.png,cat, black\n".encode(), "line 4: has more cells"),
         (f"{TABLE}scans/class 2/0.png,Café\n".encode(), "'Café' and 'café' are probably one"),

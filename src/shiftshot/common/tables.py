@@ -2,17 +2,22 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
-import charset_normalizer
+from bs4 import UnicodeDammit
 
 from shiftshot.common.errors import InputError
 
 SEPARATORS = ",;\t|"
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252"]  # Those that Excel writes in the West.
+# What is left of binary data, or of another alphabet, in each encoding that Excel writes.
+NOT_TEXT = {
+    **dict.fromkeys(("utf-8", "utf-16le", "utf-16be"), "\0"),
+    "cp1252": "\0|[^\0-\x7f]{3}",
+}
 LARGEST_BYTES = 1 << 26
 Row = tuple[int, list[str]]  # A line's number, and its cells.
 Reading = Callable[[], Iterator[Row]]
@@ -23,10 +28,11 @@ def readings(file: Path) -> list[Reading]:
     _check_size(file, file.stat().st_size)
     if file.suffix.lower() == ".xlsx":
         return [_workbook(file).__iter__]
-    text = charset_normalizer.from_path(file, cp_isolation=ENCODINGS).best()
-    if text is None or "\0" in str(text):
+    read = UnicodeDammit(file.read_bytes(), user_encodings=["utf-8", "cp1252"])
+    text, not_text = read.unicode_markup or "", NOT_TEXT.get(read.original_encoding or "utf-8")
+    if not_text is None or re.search(not_text, text):
         raise InputError(f"{file}: not text in a known encoding; save it as CSV UTF-8")
-    return [partial(_rows, file, str(text), separator) for separator in SEPARATORS]
+    return [partial(_rows, file, text, separator) for separator in SEPARATORS]
 
 
 def _check_size(file: Path, size: int) -> None:
