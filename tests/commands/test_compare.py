@@ -1,15 +1,14 @@
 """`shiftshot compare` and `show`, and the statistics of repeated runs."""
 
 import contextlib
-import hashlib
 import re
 
 import numpy as np
 import pytest
-from ruamel.yaml import YAML
 from scipy import stats
 
 from conftest import ROOT, editing_params, tiny_study
+from locks import skip_if_stale
 from shiftshot import InputError
 from shiftshot.commands.compare import compare_named
 from shiftshot.commands.show import show_tables
@@ -87,17 +86,8 @@ def test_runs_that_hold_out_other_domains_are_not_compared():
         compare(Side.of("x", result(0.5)), Side.of("y", result(0.5, splits=("test", "train"))))
 
 
-def claims_are_stale():
-    """While the study is being trained anew. test_study.py compares fresh claims at any time."""
-    stages = YAML(typ="safe").load(ROOT / "dvc.lock")["stages"]
-    locked = {entry["path"]: entry["md5"] for entry in stages["claims"]["deps"]}
-    stamp = hashlib.md5((ROOT / ".stamps/tables.claims").read_bytes()).hexdigest()
-    return locked.get(".stamps/tables.claims") != stamp
-
-
 def test_compare_gives_the_interval_of_each_committed_claim():
-    if claims_are_stale():
-        pytest.skip("the committed claims are stale until `dvc repro claims`")
+    skip_if_stale("dvc.lock", "claims", ".stamps/tables.claims")
     claims = [c for c in read_json(ROOT / "metrics/claims.json").values() if c.get("compares")]
     with contextlib.chdir(ROOT / "docs"):
         for claim in claims:

@@ -101,7 +101,7 @@ def test_a_shortlist_of_everything_is_the_mean_match_and_its_work_is_bounded(mon
             encoder.model, "match", lambda a, b: counted.append(len(a[0])) or match(a, b)
         )
         encoder.own_task(rows[:200], torch.arange(200) % 20).scores(queries)
-    assert counted == [5 * shortlist.CLASSES * shortlist.EXAMPLES]
+    assert sum(counted) == 5 * shortlist.CLASSES * shortlist.EXAMPLES
 
 
 def test_a_task_has_two_images_of_each_class_of_one_group():

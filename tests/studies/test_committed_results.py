@@ -8,6 +8,7 @@ import pytest
 
 import shiftshot
 from conftest import ROOT
+from locks import skip_if_stale
 from shell import dvc, run
 from shiftshot.common.files import read_json
 from shiftshot.pipeline.revisions import Revision
@@ -56,8 +57,9 @@ def test_the_benchmark_s_frame_gives_its_summary():
         frame = shiftshot.results(pipeline="transfer").query("condition == 'within'")
         with pytest.raises(shiftshot.InputError, match="'other' is not one of thesis, transfer"):
             shiftshot.results(pipeline="other")
-    summary = read_json(ROOT / "metrics/transfer/summary.json")
     assert len(frame) > 500
+    skip_if_stale("stages/transfer/dvc.lock", "report", ".stamps/transfer-report")
+    summary = read_json(ROOT / "metrics/transfer/summary.json")
     for row in frame.itertuples():
         expected = summary[row.encoder][row.head][row.domain][f"shot{row.shots}"]
         assert row.accuracy == pytest.approx(expected, abs=1e-4)
