@@ -35,7 +35,7 @@ def outlook(repo: Repo, profile: str) -> str | None:
         duration(60 * sum(minutes.get(stage.addressing, 0) for stage in part))
         for part in (to_run, to_run & first)
     )
-    pace = "on one core of an AMD Zen 4" + ("" if profile == "cpu" else " at the cpu profile")
+    pace = "on one core of an AMD Zen 5" + ("" if profile == "cpu" else " at the cpu profile")
     words = (
         f"{len(trainings)} of the study's models are missing or out of date. With no target, DVC "
         f"runs your experiment first and then trains them all, which takes about {whole} {pace}. "
