@@ -77,6 +77,7 @@ def test_unusual_names_are_read_as_they_were_saved(scans, encoding, names):
         (TABLE.replace("café", "кошка").encode("cp1251"), "save it as CSV UTF-8"),
         (TABLE.replace("café", "ねこ").encode("shift_jis"), "save it as CSV UTF-8"),
         (TABLE.encode("utf-16-le"), "save it as CSV UTF-8"),
+        (TABLE.encode() + "scans/class 2/0.png,thé\n".encode("cp1252"), "save it as CSV UTF-8"),
         (b"", "needs the columns"),
         (f'{TABLE}scans/class 2/0.png,"c\nscans/class 2/1.png,c\n'.encode(), "line 4: a quotation"),
         (f"{TABLE}scans/class 2/0.png,cat, black\n".encode(), "line 4: has more cells"),

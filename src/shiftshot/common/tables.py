@@ -13,10 +13,10 @@ from bs4 import UnicodeDammit
 from shiftshot.common.errors import InputError
 
 SEPARATORS = ",;\t|"
-# What is left of binary data, or of another alphabet, in each encoding that Excel writes.
+# What is left of binary data, or of text in another encoding, in each that Excel writes.
 NOT_TEXT = {
-    **dict.fromkeys(("utf-8", "utf-16le", "utf-16be"), "\0"),
-    "cp1252": "\0|[^\0-\x7f]{3}",
+    **dict.fromkeys(("utf-8", "utf-16le", "utf-16be"), "[\0\ufffd]"),
+    "cp1252": "\0|[^\0-\x7f]{3}|Ã[^\0-\x7f]",
 }
 LARGEST_BYTES = 1 << 26
 Row = tuple[int, list[str]]  # A line's number, and its cells.
@@ -28,7 +28,7 @@ def readings(file: Path) -> list[Reading]:
     _check_size(file, file.stat().st_size)
     if file.suffix.lower() == ".xlsx":
         return [_workbook(file).__iter__]
-    read = UnicodeDammit(file.read_bytes(), user_encodings=["utf-8", "cp1252"])
+    read = UnicodeDammit(file.read_bytes() or b"\n", user_encodings=["utf-8", "cp1252"])
     text, not_text = read.unicode_markup or "", NOT_TEXT.get(read.original_encoding or "utf-8")
     if not_text is None or re.search(not_text, text):
         raise InputError(f"{file}: not text in a known encoding; save it as CSV UTF-8")
