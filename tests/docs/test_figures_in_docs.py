@@ -8,8 +8,10 @@ import pytest
 
 from conftest import ROOT
 from shiftshot.common.files import read_json
+from shiftshot.report.cells import cells
 from shiftshot.studies.thesis.report.overview import paired_cells
-from shiftshot.studies.thesis.report.published import published_accuracy
+from shiftshot.studies.thesis.report.published import published_accuracy, published_cells
+from shiftshot.studies.thesis.report.tables import RUNS
 
 COLUMNS = ("train_domains", "test_domains")
 TARGETS = ("eurosat", "isic", "chestx", "plantvillage15")
@@ -31,7 +33,7 @@ def row(page, heading):
     """The figures in the row of a page's table that starts with `heading`."""
     lines = (ROOT / page).read_text().splitlines()
     (line,) = (line for line in lines if line.startswith(f"| {heading} |"))
-    return re.findall(r"\d\.\d+", line)
+    return re.findall(r"\d+\.\d+", line)
 
 
 def prose(page):
@@ -108,3 +110,44 @@ def test_the_table_of_inspection(name):
     for count, scores in metrics(f"transfer/inspection/{name}")["scores"].items():
         expected = [f"{scores[key]:.3f}" for key in keys if key in scores]
         assert row("docs/inspect.md", f"{name}, {count.removeprefix('normal')}") == expected
+
+
+GPU_ROWS = {
+    "Baseline LEO": "baseline_leo",
+    "Meta-Oracle": "meta_oracle",
+    "DIVA": "diva",
+    "Classifier": "classifier",
+    "DIVA Features, naive norms": "diva_features_naive",
+    "DIVA Features, task-specific norms": "diva_features_task_specific",
+    "DIVA Latents, naive norms": "diva_latents_naive",
+    "DME FC": "dme_fc",
+    "GR LEO": "gr_leo",
+    "`robust`, with test-time views": "robust",
+}
+
+
+@pytest.mark.parametrize(("heading", "run"), GPU_ROWS.items())
+def test_the_table_of_the_thesis_profile(heading, run):
+    ours = rounded(*(metrics(f"gpu/runs/{run}")[column] for column in COLUMNS))
+    published = [published_accuracy(run, column) for column in COLUMNS]
+    assert row("docs/gpu.md", heading) == ours + [f"{cell:.2f}" for cell in published if cell]
+
+
+def test_the_cells_of_the_thesis_profile():
+    gaps = {}
+    for (_, name, column), published in published_cells().items():
+        run = RUNS.get(name, name)
+        if (ROOT / "metrics" / "gpu" / "runs" / f"{run}.json").exists():
+            found = cells(metrics(f"gpu/runs/{run}"), by_domain=True)
+            gaps[run, column] = found[column]["accuracy"] - published
+    reached = sum(gap >= -0.02 for gap in gaps.values())
+    assert (
+        f"Of their {len(gaps)} distinct cells, {reached} are at most 0.02 under the published "
+        f"figure, and on average ours less the published is {fmean(gaps.values()):+.3f}."
+    ) in prose("docs/gpu.md")
+
+
+def test_the_table_of_steps_on_a_gpu():
+    for method, cost in metrics("gpu/step")["thesis_step"].items():
+        keys = "milliseconds", "kernel_milliseconds", "peak_gigabytes"
+        assert row("docs/gpu.md", f"`{method}`") == [f"{cost[key]:.1f}" for key in keys]
