@@ -31,7 +31,7 @@ stages:
     foreach: ${runs.train}
     do: &fit
       cmd: sh stages/run few_shot.fit '${key}'
-      meta: {minutes: 23}
+      meta: {minutes: 30}
       deps: ['.stamps/few_shot.fit-${key}', *data]
       outs: ['models/${key}.safetensors', 'models/runs/${key}', 'plots/curves/${key}.csv',
              {'.receipts/runs/${key}.csv': *uncached}]
@@ -56,13 +56,13 @@ stages:
   colour_data: {cmd: sh stages/run data.colour, deps: [.stamps/data.colour], outs: [data/colour, {.receipts/colour.csv: *uncached}]}
   fit_diva:
     foreach: ${runs.diva}
-    do: &pretrain {<<: *fit, cmd: "sh stages/run pretraining.fit '${key}'", meta: {minutes: 28}, deps: ['.stamps/pretraining.fit-${key}', *data]}
+    do: &pretrain {<<: *fit, cmd: "sh stages/run pretraining.fit '${key}'", meta: {minutes: 25}, deps: ['.stamps/pretraining.fit-${key}', *data]}
   diva:
     foreach: ${runs.diva}
     do: &score_pretrained {<<: *score, cmd: "sh stages/run pretraining.score '${key}'", deps: ['.stamps/pretraining.score-${key}', *data, *model]}
   fit_conv: {foreach: '${runs.conv}', do: *pretrain}
   conv: {foreach: '${runs.conv}', do: *score_pretrained}
-  fit_classifier: {foreach: '${runs.classifier}', do: {<<: *pretrain, meta: {minutes: 13}}}
+  fit_classifier: {foreach: '${runs.classifier}', do: {<<: *pretrain, meta: {minutes: 16}}}
   classifier: {foreach: '${runs.classifier}', do: *score_pretrained}
   fit_other:
     foreach: &others {vae: benchmark, diva_conv: benchmark, colour_diva: colour}
@@ -84,7 +84,7 @@ stages:
              {'.receipts/embeddings/${key}.csv': *uncached}, {'.receipts/embeddings/${key}_early.csv': *uncached}]
   fit_mine:
     foreach: ${runs.mine}
-    do: {<<: *fit, cmd: "sh stages/run mine.fit '${key}'", meta: {minutes: 1.5}, deps: ['.stamps/mine.fit-${key}', *data, '.receipts/runs/${item.refines}.csv']}
+    do: {<<: *fit, cmd: "sh stages/run mine.fit '${key}'", meta: {minutes: 0.7}, deps: ['.stamps/mine.fit-${key}', *data, '.receipts/runs/${item.refines}.csv']}
   mine: {foreach: '${runs.mine}', do: {<<: *score, cmd: "sh stages/run mine.score '${key}'", deps: ['.stamps/mine.score-${key}', *data, *model]}}
   latents:
     foreach: {figure13: diva, figure15: diva_conv, figure20: oracle_diva}
@@ -111,15 +111,15 @@ stages:
   # 5.3 and 5.4 LEO on pre-trained embeddings, and with DIVA's domain latent
   fit_reuse:
     foreach: ${runs.reuse}
-    do: &fit_head {<<: *fit, meta: {minutes: 1.5}, deps: ['.stamps/few_shot.fit-${key}', *data, '.receipts/embeddings/${item.embedding}.csv']}
+    do: &fit_head {<<: *fit, meta: {minutes: 9}, deps: ['.stamps/few_shot.fit-${key}', *data, '.receipts/embeddings/${item.embedding}.csv']}
   reuse: {foreach: '${runs.reuse}', do: *score}
-  fit_inform: {foreach: '${runs.inform}', do: *fit_head}
+  fit_inform: {foreach: '${runs.inform}', do: {<<: *fit_head, meta: {minutes: 0.9}}}
   inform: {foreach: '${runs.inform}', do: *score}
 
   # 6 LEO's extensions: the Disentangling Meta-Encoder, adversaries and weighted norms
-  fit_extend: {foreach: '${runs.extend}', do: *fit}
+  fit_extend: {foreach: '${runs.extend}', do: &fit_extension {<<: *fit, meta: {minutes: 21}}}
   extend: {foreach: '${runs.extend}', do: *score}
-  fit_vary: {foreach: '${runs.vary}', do: *fit}
+  fit_vary: {foreach: '${runs.vary}', do: *fit_extension}
   vary: {foreach: '${runs.vary}', do: *score}
   fit_propose: {foreach: '${runs.propose}', do: {<<: *fit, meta: {minutes: 9}}}
   propose:
@@ -148,7 +148,7 @@ stages:
        classifier: pretraining, oracle_classifier: pretraining, identity_classifier: pretraining}
     do: &fit_repeat
       cmd: sh stages/run ${item}.fit repeats/${key}
-      meta: {minutes: 28}
+      meta: {minutes: 25}
       deps: ['.stamps/${item}.fit-repeats-${key}', *data]
       outs: ['models/repeats/${key}.safetensors', 'models/runs/repeats/${key}', 'plots/curves/repeats/${key}.csv',
              {&repeats '.receipts/runs/repeats/${key}.csv': *uncached}]
@@ -195,7 +195,7 @@ stages:
 
   # Beyond the thesis: `robust`
   shift_data: {cmd: sh stages/run data.shifts, deps: [.stamps/data.shifts, *data], outs: [data/shifts, {&shifts .receipts/shifts.csv: *uncached}]}
-  fit_robust: {foreach: '${runs.robust}', do: {<<: *fit, meta: {minutes: 50}}}
+  fit_robust: {foreach: '${runs.robust}', do: {<<: *fit, meta: {minutes: 34}}}
   robust:
     foreach: ${runs.robust}
     do: {<<: *score, cmd: "sh stages/run robust.score '${key}'", deps: ['.stamps/robust.score-${key}', *data, *shifts, *model]}
@@ -203,7 +203,7 @@ stages:
     foreach: ${runs.ablate}
     do:
       cmd: sh stages/run few_shot.fit 'ablations/${key}'
-      meta: {minutes: 9}
+      meta: {minutes: 4}
       deps: ['.stamps/few_shot.fit-ablations-${key}', *data]
       outs: ['models/ablations/${key}.safetensors', 'models/runs/ablations/${key}', 'plots/curves/ablations/${key}.csv',
              {'.receipts/runs/ablations/${key}.csv': *uncached}]

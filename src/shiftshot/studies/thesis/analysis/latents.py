@@ -148,4 +148,4 @@ def latent_maps(encoded: Encoded, benchmark: Benchmark, title: str) -> Figure:
 def _short(name: str) -> str:
     """`Japanese_(katakana)/character07` -> `Japanese 07`."""
     alphabet, found, number = name.partition("/character")
-    return f"{alphabet.split('_')[0]} {number}" if found else name
+    return f"{alphabet.partition('_(')[0].replace('_', ' ')} {number}" if found else name
