@@ -22,8 +22,6 @@ def test_the_card_is_never_written_from_stale_scores(tmp_path):
 
 @pytest.mark.parametrize("name", ["robust", "any_pen"])
 def test_releasing_the_bundled_model_again_writes_its_card_again(name, tmp_path, monkeypatch):
-    if name == "robust" and not (ROOT / "metrics/held_out/robust.json").exists():
-        pytest.skip("needs the stage held_out@robust to have run")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(release, "study_root", Path.cwd)
     monkeypatch.setattr(release, "stale_stages", lambda *_, **__: {})
