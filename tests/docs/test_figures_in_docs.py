@@ -20,8 +20,7 @@ README_ROWS = {
     "Meta-Oracle, trained on the test domains": "meta_oracle",
     "`robust`, with its own trunk, two thirds more images, and test-time views": "robust",
     "At an eighth of the budget: Baseline LEO": "baseline_leo_short",
-    "... and `robust`, with that trunk, no views, and half as many images again "
-    "for its cleaner": "robust_matched",
+    "... and `robust`, with that trunk, as many images, and no views": "robust_matched",
 }
 
 
@@ -64,6 +63,20 @@ def test_the_readme_s_table(heading, run):
     ours = [f"{metrics('beyond')[run][column]:.3f}" for column in COLUMNS]
     published = [published_accuracy(run, column) for column in COLUMNS]
     assert row("README.md", heading) == ours + [f"{cell:.2f}" for cell in published if cell]
+
+
+@pytest.mark.parametrize(
+    ("heading", "run"),
+    [
+        ("... without turned classes", "baseline_leo_unturned"),
+        (
+            "... with a larger trunk and more images, for over three times as long",
+            "baseline_leo_large",
+        ),
+    ],
+)
+def test_the_readme_s_variants_of_the_baseline(heading, run):
+    assert row("README.md", heading) == rounded(*(metrics(f"runs/{run}")[c] for c in COLUMNS))
 
 
 def test_the_readme_on_the_thesis():
