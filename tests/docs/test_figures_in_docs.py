@@ -48,6 +48,11 @@ def rounded(*estimates):
     return [f"{estimate['accuracy']:.3f}" for estimate in estimates]
 
 
+def published_figures(run):
+    published = (published_accuracy(run, column) for column in COLUMNS)
+    return [f"{cell:.2f}" for cell in published if cell]
+
+
 def test_the_tables_of_the_model_for_drawings():
     compared = [metrics(f"drawings/compared/{n}")["tasks"] for n in ("robust", "any_pen", "dinov2")]
     for task in compared[0]:
@@ -61,8 +66,7 @@ def test_the_tables_of_the_model_for_drawings():
 @pytest.mark.parametrize(("heading", "run"), README_ROWS.items())
 def test_the_readme_s_table(heading, run):
     ours = [f"{metrics('beyond')[run][column]:.3f}" for column in COLUMNS]
-    published = [published_accuracy(run, column) for column in COLUMNS]
-    assert row("README.md", heading) == ours + [f"{cell:.2f}" for cell in published if cell]
+    assert row("README.md", heading) == ours + published_figures(run)
 
 
 @pytest.mark.parametrize(
@@ -142,8 +146,7 @@ GPU_ROWS = {
 @pytest.mark.parametrize(("heading", "run"), GPU_ROWS.items())
 def test_the_table_of_the_thesis_profile(heading, run):
     ours = rounded(*(metrics(f"gpu/runs/{run}")[column] for column in COLUMNS))
-    published = [published_accuracy(run, column) for column in COLUMNS]
-    assert row("docs/gpu.md", heading) == ours + [f"{cell:.2f}" for cell in published if cell]
+    assert row("docs/gpu.md", heading) == ours + published_figures(run)
 
 
 def test_the_cells_of_the_thesis_profile():
